@@ -68,10 +68,6 @@ export class Database implements Disposable {
     return this.#prepare(sql).all(...values) as Row[];
   }
 
-  iterate<Row>(sql: string, ...values: SQLInputValue[]): Iterable<Row> {
-    return this.#sqlite.prepare(sql).iterate(...values) as Iterable<Row>;
-  }
-
   /** Runs `work` under the write lock, all or nothing. */
   transaction<T>(work: () => T): T {
     this.run("BEGIN IMMEDIATE");

@@ -30,9 +30,9 @@ export async function run(args: string[], settings: Settings): Promise<number | 
   });
   if (!/^(tail|export|verify)$/.test(verb)) throw new HandrailError("INVALID_ARGUMENT", "Say tail, export or verify");
   if (!/^\d+$/.test(values.lines)) throw new HandrailError("INVALID_ARGUMENT", "-n is a count");
-  using audit = new AuditLog(settings);
+  await using audit = new AuditLog(settings);
   if (verb === "verify") {
-    const { records, head, fault } = audit.verify();
+    const { records, head, fault } = audit.chain.verify();
     print(
       fault
         ? `The audit was tampered with: ${fault}.`

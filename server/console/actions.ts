@@ -52,7 +52,7 @@ export const ACTIONS: Record<string, Action> = {
   "resume-schedule": ({ schedules }, id) => (schedules.setPaused(id, false), "Resumed."),
   "remove-schedule": ({ schedules }, id) => (schedules.remove(id), "The schedule is removed."),
   verify({ audit }) {
-    const { records, fault } = audit.verify();
+    const { records, fault } = audit.chain.verify();
     if (fault) throw new HandrailError("AUDIT_UNAVAILABLE", `The audit was tampered with: ${fault}`);
     return `The audit is intact: ${records} records.`;
   },

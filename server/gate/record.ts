@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { HandrailError } from "../../base/errors.ts";
 import type { CallRequest, Runtime } from "../../tools/kit/runtime.ts";
 import type { SecretMask } from "../../tools/kit/secrets.ts";
@@ -23,6 +24,13 @@ const TOKEN_LIKE = new RegExp(
 /** A here-document in a command is a file's contents. */
 const HERE_DOCUMENT = /(<<-? *\\?["']?(\w+)["']?[^\n]*\n)[^]*?(\n\t*\2(?=\n|$)|$)/g;
 
+const KEY_SCHEMA = ["CREATE TABLE digest_key (key BLOB NOT NULL); INSERT INTO digest_key VALUES (randomblob(32))"];
+
+/** For `runtime.shared`. */
+export function digestKey({ store }: Runtime): string {
+  return store.migrate("audit", KEY_SCHEMA).get<{ key: string }>("SELECT hex(key) AS key FROM digest_key")!.key;
+}
+
 /** One call's records in the audit. */
 export class CallRecord {
   /** Set once the arguments are known to be this tool's. Until then, no string in them is kept. */
@@ -31,6 +39,8 @@ export class CallRecord {
   readonly #startedAt = new Date();
   readonly #start = performance.now();
   #begun = false;
+  /** Set while the intent is being written. */
+  #writing?: Promise<void>;
 
   constructor(
     readonly runtime: Runtime,
@@ -42,17 +52,20 @@ export class CallRecord {
   /** Writes the intent. If that fails, the call must not run. */
   async begin(decision: Intent["decision"], args: unknown): Promise<void> {
     try {
+      await (this.#writing = this.#log()?.append(this.#intent(decision, args)));
       this.#begun = true;
-      await this.#log()?.append(this.#intent(decision, args));
     } catch (cause) {
-      this.#begun = false;
       const message = `The call did not run, because the audit cannot be written: ${HandrailError.from(cause).message}`;
       throw new HandrailError("AUDIT_UNAVAILABLE", message, { hint: "Free some disk space, or try again.", cause });
+    } finally {
+      this.#writing = undefined;
     }
   }
 
   /** Writes the outcome. The call has acted by now, so a failure here is logged, and the outcome joins a later write. */
   async end(error: HandrailError | undefined, args: unknown): Promise<void> {
+    // A call can be cancelled while its intent waits for the lock.
+    if (this.#writing) await Promise.allSettled([this.#writing]);
     // An error from a handler may quote a file.
     const quotable = !this.#begun || this.runtime.policy.audit === "full";
     const ending: Ending = {
@@ -111,9 +124,10 @@ export class CallRecord {
     return cut ? `${start.slice(0, PREVIEW_CHARACTERS)}… (${text.length} characters)` : start;
   }
 
+  /** The digest is keyed: equal texts match, but the audit does not let anyone guess a short password. */
   #reduced(value: unknown): object {
     const text = typeof value === "string" ? value : JSON.stringify(value);
-    return { length: text.length, digest: this.runtime.shared(auditLog).digest(text) };
+    return { length: text.length, digest: hash("sha256", this.runtime.shared(digestKey) + text).slice(0, 16) };
   }
 
   #masked(value: unknown, depth: number): unknown {

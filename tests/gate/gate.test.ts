@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { DatabaseSync } from "node:sqlite";
 import { eventually, Machine, ROOT } from "../support/machine.ts";
 import { connect } from "../support/session.ts";
 
@@ -108,10 +107,10 @@ Deno.test("the intent is written before the action, and a call that cannot be au
     command: `HANDRAIL_DATA_DIR=${machine.dataDir} ${ROOT}/handrail audit tail --json`,
   });
   assert.equal(JSON.parse(stdout).outcome, "unfinished");
-  using database = new DatabaseSync(`${machine.dataDir}/audit.db`);
+  using audit = Deno.openSync(`${machine.dataDir}/audit.log`);
   const running = call("shell_exec", { command: "touch begun; until [ -e locked ]; do sleep 0.02; done" });
   await eventually(() => machine.exists("begun"));
-  database.exec("BEGIN IMMEDIATE");
+  await audit.lock(true);
   machine.write("locked", "");
   await running;
   const writes = await Promise.all(
@@ -122,29 +121,66 @@ Deno.test("the intent is written before the action, and a call that cannot be au
     "AUDIT_UNAVAILABLE",
     false,
   ]);
-  database.exec("ROLLBACK");
+  audit.unlockSync();
   assert.equal((await call("shell_exec", { command: "true" })).exitCode, 0);
   assert.doesNotMatch((await machine.cli(["audit", "export"])).stdout, /"outcome":"unfinished"/);
 });
 
-for (
-  const sql of [
-    "UPDATE audit SET body = replace(body, 'allow', 'deny') WHERE seq = 1",
-    "DELETE FROM audit WHERE seq = 2",
-    "DELETE FROM audit WHERE seq > 38",
-    "DELETE FROM audit",
-  ]
-) {
-  Deno.test(`two servers keep one chain, and verify notices: ${sql}`, async () => {
+Deno.test("calls wait for a locked audit without holding up the server, and then run in order", async () => {
+  await using machine = new Machine();
+  const { call, raw, client } = await connect(machine);
+  const append = (content) => call("fs_write", { path: "order", content, append: true });
+  await append("0");
+  using audit = Deno.openSync(`${machine.dataDir}/audit.log`);
+  await audit.lock(true);
+  const writes = Promise.all([..."123"].map(append));
+  const cancel = new AbortController();
+  const cancelled = assert.rejects(raw("fs_write", { path: "cancelled", content: "" }, { signal: cancel.signal }));
+  await client.ping();
+  cancel.abort();
+  await Promise.all([cancelled, client.ping()]);
+  assert.equal(machine.read("order"), "0");
+  audit.unlockSync();
+  await writes;
+  assert.deepEqual([machine.read("order"), machine.exists("cancelled")], ["0123", false]);
+  assert.deepEqual((await exported(machine)).map(({ outcome }) => outcome), ["ok", "ok", "ok", "ok", "cancelled"]);
+});
+
+Deno.test("a record that a crash left half written is dropped, and long ones are read from either end", async () => {
+  await using machine = new Machine({ HANDRAIL_AUDIT_MODE: "full" });
+  const { call } = await connect(machine);
+  const contents = ["é".repeat(100_000), "short", "𝄞".repeat(2000)];
+  for (const content of contents) {
+    await call("fs_write", { path: "a", content });
+    Deno.writeTextFileSync(`${machine.dataDir}/audit.log`, `9 ${"0".repeat(5000)}`, { append: true });
+  }
+  assert.match((await machine.cli(["audit", "verify"])).stdout, /intact: 6 records/);
+  assert.deepEqual((await exported(machine)).map((entry) => entry.arguments.content), contents);
+  const [tail, whole] = await Promise.all([machine.cli(["audit", "tail", "--json"]), exported(machine)]);
+  assert.deepEqual(tail.stdout.trim().split("\n").map(JSON.parse), whole);
+});
+
+const TAMPERING = {
+  "a changed record": (lines) => lines.with(0, lines[0].replace("allow", "deny")),
+  "a damaged record": (lines) => lines.with(39, lines[39].slice(0, 80) + "\n"),
+  "an added line": (lines) => lines.toSpliced(5, 0, "words\n"),
+  "a removed record": (lines) => lines.toSpliced(1, 1),
+  "a cut-off end": (lines) => lines.slice(0, 38),
+  "a cut-off line end": (lines) => lines.with(39, lines[39].trim()),
+  "an emptied log": () => [],
+};
+for (const [name, tamper] of Object.entries(TAMPERING)) {
+  Deno.test(`two servers keep one chain, and verify notices ${name}`, async () => {
     await using machine = new Machine();
     const sessions = await Promise.all([connect(machine), connect(machine)]);
     await Promise.all(Array.from({ length: 20 }, (_, index) => sessions[index % 2].call("tool_help", {})));
     assert.match((await machine.cli(["audit", "verify"])).stdout, /intact: 40 records/);
-    using database = new DatabaseSync(`${machine.dataDir}/audit.db`);
-    database.exec(sql);
+    const path = `${machine.dataDir}/audit.log`;
+    Deno.writeTextFileSync(path, tamper(Deno.readTextFileSync(path).split(/(?<=\n)/)).join(""));
     assert.equal((await machine.cli(["audit", "verify"])).code, 1);
     for (const { call } of sessions) await call("tool_help", {});
     assert.equal((await machine.cli(["audit", "verify"])).code, 1);
+    assert.equal((await exported(machine)).at(-1).outcome, "ok");
   });
 }
 

@@ -3,7 +3,6 @@
  * killed at random and the audit is locked. Nothing acknowledged may be lost, and nothing may keep growing.
  */
 import assert from "node:assert/strict";
-import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { site } from "../chrome/harness.ts";
@@ -120,8 +119,8 @@ const ABUSE = {
     app = machine.start(["mousepad"]);
   },
   async lock() {
-    using database = new DatabaseSync(`${machine.dataDir}/audit.db`, { timeout: 10_000 });
-    database.exec("BEGIN IMMEDIATE");
+    using audit = Deno.openSync(`${machine.dataDir}/audit.log`);
+    await audit.lock(true);
     await sleep(3000);
   },
   async server() {

@@ -10,8 +10,8 @@ export interface Origin {
 }
 
 /** Records the use of the network by a job or terminal that has ended, which no call may ever ask about. */
-export function recordTraffic(log: AuditLog, origin: Origin, network: LaunchReport["network"]): void {
-  log.append({
+export function recordTraffic(log: AuditLog, origin: Origin, network: LaunchReport["network"]): Promise<void> {
+  return log.append({
     ...origin.provenance,
     timestamp: new Date().toISOString(),
     pid: Deno.pid,

@@ -156,13 +156,13 @@ export class Session {
       this.closeReason ??= "keeper_lost";
     }
     this.output.end();
-    await Promise.try(() => this.#recordTraffic()).catch((thrown) => this.#log(thrown));
+    await this.#recordTraffic().catch((thrown) => this.#log(thrown));
   }
 
-  #recordTraffic(): void {
+  async #recordTraffic(): Promise<void> {
     const { plan: { owner: caller, provenance }, startedAt, ending } = this;
     if (!ending?.report.network || this.#runtime.policy.audit === "off") return;
-    recordTraffic(this.#runtime.shared(auditLog), { caller, provenance, startedAt }, ending.report.network);
+    await recordTraffic(this.#runtime.shared(auditLog), { caller, provenance, startedAt }, ending.report.network);
   }
 
   async #answer(reply: string): Promise<void> {

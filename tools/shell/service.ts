@@ -90,8 +90,8 @@ export function service(host: KeeperHost) {
         const exit = await child.exit;
         store.end(id, exit);
         if (exit.report.network && host.policy.audit !== "off") {
-          using audit = new (await import("../status/audit-log.ts")).AuditLog(host.settings);
-          recordTraffic(audit, { ...facts, startedAt: startedAt.toISOString() }, exit.report.network);
+          await using audit = new (await import("../status/audit-log.ts")).AuditLog(host.settings);
+          await recordTraffic(audit, { ...facts, startedAt: startedAt.toISOString() }, exit.report.network);
         }
         await child.drained;
       })());

@@ -2,7 +2,8 @@ import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { statIfAny } from "../../base/paths.ts";
 import { defineTool, RESULT_BYTES } from "../kit/tool.ts";
-import { auditLog, auditPath } from "./audit-log.ts";
+import { auditPath } from "./audit-chain.ts";
+import { auditLog } from "./audit-log.ts";
 
 /** A remote client's own calls are looked for among this many. */
 const MAX_SCANNED = 50_000;
@@ -26,7 +27,6 @@ export const auditTail = defineTool({
       lines.push(line);
     }
     const path = auditPath(runtime.settings);
-    const size = [path, `${path}-wal`].reduce((sum, file) => sum + (statIfAny(file)?.size ?? 0), 0);
-    return { path, text: lines.reverse().join(""), size, returnedBytes, truncated };
+    return { path, text: lines.reverse().join(""), size: statIfAny(path)?.size ?? 0, returnedBytes, truncated };
   },
 });

@@ -3,7 +3,7 @@ import { unless } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { secretVault } from "../kit/secrets.ts";
 import { defineTool } from "../kit/tool.ts";
-import { auditPath } from "./audit-log.ts";
+import { auditPath } from "./audit-chain.ts";
 
 export const bridgeStatus = defineTool({
   name: "bridge_status",
