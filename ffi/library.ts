@@ -14,6 +14,7 @@ import { TERMINAL_SYMBOLS } from "./terminal.ts";
 const SYMBOLS = {
   handrail_seal: { parameters: ["i32", "buffer", "isize"], result: "i32" },
   handrail_write_output: { parameters: ["buffer", "isize"], result: "i32" },
+  handrail_boot_id: { parameters: ["buffer", "isize"], result: "i32" },
   ...TERMINAL_SYMBOLS,
   ...CHILD_SYMBOLS,
   ...CHANGE_SYMBOLS,

@@ -1,6 +1,7 @@
 import { HandrailError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Runtime } from "../kit/runtime.ts";
+import type { RunJournal } from "./journal.ts";
 import { type Attendant, Runner } from "./runner.ts";
 import { type Definition, policyDigest, type Run, Runs } from "./runs.ts";
 import { Schedules } from "./schedules.ts";
@@ -32,16 +33,16 @@ class Engine implements Disposable {
       throw new HandrailError("LIMIT_EXCEEDED", `${MAX_ACTIVE_RUNS} workflows are already running`);
     }
     if (Date.now() - this.#prunedAt > PRUNE_MS) this.#prune();
-    // Locked before it is recorded, or another server could take it for an orphan.
+    // Taken before it is recorded, or another server could take it for an orphan.
     const id = newId();
-    const lock = this.runs.lock(id)!;
-    return this.#drive(this.runs.add(definition, false, id), lock, attendant);
+    const journal = this.runs.take(id)!;
+    return this.#drive(this.runs.add(definition, false, id), journal, attendant);
   }
 
-  /** Carries a run on, unless some server already is. `prepare` runs under the lock, on the run as it then is. */
-  resume(id: string, attendant?: Attendant, prepare?: (run: Run) => void): ActiveRun | undefined {
-    const lock = this.active.has(id) ? undefined : this.runs.lock(id);
-    if (!lock) return this.active.get(id);
+  /** Carries a run on, unless some server already is. `prepare` gets its journal, and the run as it then is. */
+  resume(id: string, attendant?: Attendant, prepare?: (run: Run, journal: RunJournal) => void): ActiveRun | undefined {
+    const journal = this.active.has(id) ? undefined : this.runs.take(id);
+    if (!journal) return this.active.get(id);
     try {
       const run = this.runs.get(id);
       if (run.policy !== this.policy) {
@@ -51,12 +52,12 @@ class Engine implements Disposable {
         );
       }
       if (run.status === "completed" || run.status === "cancelled" || (run.status === "failed" && !prepare)) {
-        return void lock.close();
+        return void journal[Symbol.dispose]();
       }
-      prepare?.(run);
-      return this.#drive({ ...run, detached: run.detached || !attendant }, lock, attendant);
+      prepare?.(run, journal);
+      return this.#drive({ ...run, detached: run.detached || !attendant }, journal, attendant);
     } catch (thrown) {
-      lock.close();
+      journal[Symbol.dispose]();
       throw thrown;
     }
   }
@@ -88,15 +89,15 @@ class Engine implements Disposable {
     this.runs.prune();
   }
 
-  #drive(run: Run, lock: Deno.FsFile, attendant?: Attendant): ActiveRun {
-    const runner = new Runner(this.runtime, this.runs, run);
+  #drive(run: Run, journal: RunJournal, attendant?: Attendant): ActiveRun {
+    const runner = new Runner(this.runtime, this.runs, run, journal);
     runner.attendant = attendant;
     if (!attendant || run.status !== "running") {
       this.runs.save(Object.assign(run, { status: "running", error: undefined }));
     }
     const done = runner.finish().then(() => this.#announce(run)).finally(() => {
       this.active.delete(run.id);
-      lock.close();
+      journal[Symbol.dispose]();
     });
     return this.active.getOrInsert(run.id, { runner, done });
   }

@@ -5,7 +5,7 @@ import type { Runtime } from "../kit/runtime.ts";
 
 const TICK_MS = 1000;
 
-/** Holds the runs' locks. Until it exists nobody has used a workflow, and servers load none of their code. */
+/** Holds the runs' journals. Until it exists nobody has used a workflow, and servers load none of their code. */
 export function workflowFolder(settings: Settings): string {
   return join(settings.dataDir, "workflows");
 }

@@ -1,6 +1,7 @@
 import type { ErrorBody } from "../../base/errors.ts";
 import { RESULT_BYTES } from "../kit/tool.ts";
-import type { Attempt, Run } from "./runs.ts";
+import type { Attempt } from "./journal.ts";
+import type { Run } from "./runs.ts";
 
 export interface StepReport {
   id: string;

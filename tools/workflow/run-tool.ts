@@ -5,8 +5,9 @@ import type { Context } from "../kit/runtime.ts";
 import { secretVault } from "../kit/secrets.ts";
 import { type Arguments, defineTool, type Image } from "../kit/tool.ts";
 import { type ActiveRun, workflowEngine } from "./engine.ts";
+import type { Attempt } from "./journal.ts";
 import { bounded, reportRun, type RunReport } from "./report.ts";
-import type { Attempt, Definition, Run } from "./runs.ts";
+import type { Definition, Run } from "./runs.ts";
 import { checkSteps, stepsSchema } from "./steps.ts";
 
 const YIELD_MS = 45_000;
@@ -63,10 +64,10 @@ async function carryOn(
   return engine.resume(
     run.id,
     attendant(context),
-    stuck && ((current) => {
+    stuck && ((current, journal) => {
       if (current.status !== run.status) return;
-      if (action === "skip") engine.runs.save(current, [{ step: stuck.step, item: stuck.item, state: "skipped" }]);
-      else engine.runs.forget(run.id, stuck);
+      if (action === "skip") journal.record({ step: stuck.step, item: stuck.item, state: "skipped" });
+      else journal.forget(stuck);
     }),
   );
 }
@@ -84,7 +85,7 @@ async function wait({ runner, done }: ActiveRun, yieldMs: number | undefined, co
   runner.attendant = undefined;
   if (runner.run.status !== "running") return;
   runner.run.detached = true;
-  runner.save();
+  runner.runs.save(runner.run);
 }
 
 /** A run that stopped short is an error, which keeps the results so far. */
@@ -153,12 +154,13 @@ export const workflowRun = defineTool({
     context.note({ runId: active?.runner.run.id ?? run_id });
     if (!active) return bounded(answer(stored(run_id!)));
     await wait(active, yield_ms, context);
-    const { run, attempts, briefs: shorter, images } = active.runner;
-    const result = { ...bounded(answer(reportRun(run, attempts.values()))), images };
+    const { run, journal, briefs: shorter, images } = active.runner;
+    const attempts = journal.list();
+    const result = { ...bounded(answer(reportRun(run, attempts))), images };
     const briefOf = (attempt: Attempt): unknown =>
       shorter.has(attempt) ? { ...shorter.get(attempt)!(), images: undefined } : attempt.result;
     const mask = context.runtime.shared(secretVault).mask();
-    briefs.set(args, () => bounded(mask.deep(answer(reportRun(run, attempts.values(), briefOf)))));
+    briefs.set(args, () => bounded(mask.deep(answer(reportRun(run, attempts, briefOf)))));
     return result;
   },
   brief: (result, args) => briefs.get(args)?.() ?? result,

@@ -4,7 +4,8 @@ import type { CallRequest, Outcome, Runtime } from "../kit/runtime.ts";
 import { SECRET_REFERENCE } from "../kit/secrets.ts";
 import type { Image } from "../kit/tool.ts";
 import { asText, evaluate, isTrue, linesOf, type Scope } from "./expression.ts";
-import type { Attempt, Run, Runs } from "./runs.ts";
+import type { Attempt, Place, RunJournal } from "./journal.ts";
+import type { Run, Runs } from "./runs.ts";
 import type { Step } from "./steps.ts";
 import { fill, parseBare } from "./template.ts";
 
@@ -12,8 +13,8 @@ const MAX_ITEMS = 10_000;
 /** All of a run's results together. */
 const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const RETRY_MS = 250;
-/** Results of steps that only read are saved this often, and before any step that does more. */
-const SAVE_MS = 200;
+/** A cancellation by another process is looked for this often, and before any step that does more than read. */
+const LOOK_MS = 200;
 /** A command in a workflow is waited for, and later steps get more of its output than a model would. */
 const COMMAND_DEFAULTS = { yield_ms: 1_800_000, max_output_bytes: 4_000_000 };
 /** Another try would get the same answer. */
@@ -30,20 +31,20 @@ class Halt {
 /** Takes one run from where its record stops to its end, or to where someone must answer. */
 export class Runner {
   readonly controller = new AbortController();
-  readonly attempts: Map<string, Attempt>;
   /** The shorter forms of this process's results, for models. */
   readonly briefs = new Map<Attempt, () => object>();
   attendant?: Attendant;
   images?: Image[];
   /** The server is ending: the record is left as it is, for another to carry on. */
   abandoned = false;
-  readonly #unsaved = new Set<Attempt>();
   readonly #scope: Required<Scope>;
-  #savedAt = performance.now();
+  #lookedAt = performance.now();
+  #isRunSynced = false;
+  /** Of the loop that is running. */
+  #itemCount = 0;
   #resultBytes = 0;
 
-  constructor(readonly runtime: Runtime, readonly runs: Runs, readonly run: Run) {
-    this.attempts = new Map(runs.attempts(run.id).map((attempt) => [`${attempt.step}:${attempt.item}`, attempt]));
+  constructor(readonly runtime: Runtime, readonly runs: Runs, readonly run: Run, readonly journal: RunJournal) {
     this.#scope = { values: { steps: Object.create(null), inputs: run.inputs }, partial: new WeakSet() };
   }
 
@@ -58,13 +59,7 @@ export class Runner {
       const { status, error } = thrown instanceof Halt ? thrown : new Halt("failed", HandrailError.from(thrown));
       Object.assign(run, { status, error: error && { ...error.toJSON(), step: current.id } });
     }
-    if (!this.abandoned) this.save();
-  }
-
-  save(): void {
-    this.runs.save(this.run, [...this.#unsaved]);
-    this.#unsaved.clear();
-    this.#savedAt = performance.now();
+    if (!this.abandoned) this.runs.save(run);
   }
 
   async #step(step: Step, index: number): Promise<void> {
@@ -82,7 +77,9 @@ export class Runner {
       return void (steps[step.id] = valueOf(await this.#attempt(step, index, 0, this.#scope)));
     }
     const results: unknown[] = [];
-    for (const [at, item] of this.#items(step.for_each).entries()) {
+    const items = this.#items(step.for_each);
+    this.#itemCount = items.length;
+    for (const [at, item] of items.entries()) {
       const attempt = await this.#attempt(step, index, at, { values: { ...values, item, index: at }, partial });
       if (attempt.state !== "skipped") results.push(valueOf(attempt));
     }
@@ -105,8 +102,7 @@ export class Runner {
   }
 
   async #attempt(step: Step, index: number, item: number, scope: Scope): Promise<Attempt> {
-    const key = `${index}:${item}`;
-    let attempt = this.attempts.get(key);
+    let attempt = this.journal.get({ step: index, item });
     if (attempt?.state === "started") {
       throw new Halt(
         "interrupted",
@@ -117,27 +113,37 @@ export class Runner {
       );
     }
     if (!attempt) {
-      this.attempts.set(key, attempt = { step: index, item, state: "started" });
+      this.journal.show(attempt = { step: index, item, state: "started" });
       try {
         await this.#perform(step, attempt, scope);
       } catch (thrown) {
         if (thrown instanceof Halt) {
-          if (thrown.status === "waiting" || step.readOnly) this.#drop(key, attempt);
+          if (thrown.status === "waiting" || step.readOnly) this.journal.forget(attempt);
           throw thrown;
         }
         Object.assign(attempt, { state: "failed", error: HandrailError.from(thrown).toJSON() });
       }
-      this.#unsaved.add(attempt);
-      // Nothing is waited for between here and the next save, so that one write serves both steps.
-      if (!step.readOnly) this.#savedAt = -Infinity;
+      this.journal.record(attempt);
     }
     if (attempt.state === "failed" && step.on_error !== "continue") throw HandrailError.fromJSON(attempt.error!);
     return attempt;
   }
 
-  #drop(key: string, attempt: Attempt): void {
-    this.attempts.delete(key);
-    this.runs.forget(this.run.id, attempt);
+  /** Records that a step which may change something is about to start. */
+  #begin(attempt: Attempt): void {
+    // A run that a power cut wiped from the store would not be carried on, and its schedule would fire it again.
+    if (!this.#isRunSynced) this.runs.store.durably(() => this.runs.save(this.run));
+    this.#isRunSynced = true;
+    this.journal.begin(attempt, this.#following(attempt));
+  }
+
+  /** The later calls that may change something, up to the next loop, whose items may rest on results yet to come. */
+  *#following({ step, item }: Place): Generator<Place> {
+    const { steps } = this.run;
+    while (steps[step].for_each !== undefined && ++item < this.#itemCount) yield { step, item };
+    while (++step < steps.length && steps[step].for_each === undefined) {
+      if (!steps[step].readOnly) yield { step, item: 0 };
+    }
   }
 
   #checkCancelled(): void {
@@ -149,11 +155,11 @@ export class Runner {
     const condition = typeof step.if === "string" ? evaluate(parseBare(step.if), scope) : step.if ?? true;
     if (!isTrue(condition)) return void (attempt.state = "skipped");
     const args = { ...step.tool === "shell_exec" && COMMAND_DEFAULTS, ...fill(step.args, scope, step.tool) };
-    if (!step.readOnly) {
-      this.#unsaved.add(attempt);
-      this.runs.store.durably(() => this.save());
-    } else if (performance.now() - this.#savedAt > SAVE_MS) this.save();
-    this.#checkCancelled();
+    if (!step.readOnly || performance.now() - this.#lookedAt > LOOK_MS) {
+      if (this.runs.isCancelled(this.run.id)) throw new Halt("cancelled");
+      this.#lookedAt = performance.now();
+    }
+    if (!step.readOnly) this.#begin(attempt);
     this.attendant?.progress?.(`Step ${attempt.step + 1} of ${this.run.steps.length}: ${step.id}`);
 
     for (let tries = 0;; tries++) {

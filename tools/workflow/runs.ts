@@ -8,6 +8,7 @@ import type { Settings } from "../../base/settings.ts";
 import type { Policy } from "../../policies/policy.ts";
 import type { Caller } from "../kit/runtime.ts";
 import { workflowFolder } from "./folder.ts";
+import { type Attempt, readAttempts, RunJournal } from "./journal.ts";
 import type { Step } from "./steps.ts";
 
 /** Ended runs are kept for a week, and only this many of them. */
@@ -37,23 +38,10 @@ export interface Run extends Definition {
   detached: boolean;
 }
 
-/** One call of a step. A loop has one for each item. */
-export interface Attempt {
-  step: number;
-  item: number;
-  state: "started" | "done" | "failed" | "skipped";
-  result?: unknown;
-  error?: ErrorBody;
-  /** The result was cut short by a limit that the step did not choose. */
-  partial?: boolean;
-}
-
 const SCHEMA = [
   `CREATE TABLE workflow_runs (id TEXT PRIMARY KEY, caller TEXT NOT NULL, policy TEXT NOT NULL, digest TEXT NOT NULL,
      status TEXT NOT NULL, detached INTEGER NOT NULL, createdAt INTEGER NOT NULL, error TEXT, definition TEXT NOT NULL);
    CREATE INDEX workflow_runs_by_status ON workflow_runs (status, createdAt);
-   CREATE TABLE workflow_attempts (run TEXT NOT NULL, step INTEGER NOT NULL, item INTEGER NOT NULL, body TEXT NOT NULL,
-     PRIMARY KEY (run, step, item));
    CREATE TABLE workflows (caller TEXT NOT NULL, name TEXT NOT NULL, steps TEXT NOT NULL, PRIMARY KEY (caller, name));`,
 ];
 
@@ -136,51 +124,37 @@ export class Runs {
     return row && parse(row);
   }
 
-  /** Saves a run's state and these attempts together. A cancellation by another process stands. */
-  save(run: Run, attempts: Attempt[] = []): void {
-    this.store.transaction(() => {
-      for (const attempt of attempts) {
-        this.store.run(
-          "INSERT OR REPLACE INTO workflow_attempts VALUES (?, ?, ?, ?)",
-          run.id,
-          attempt.step,
-          attempt.item,
-          JSON.stringify(attempt),
-        );
-      }
-      const sql = "UPDATE workflow_runs SET status = ?, detached = ?, error = ? WHERE id = ? AND status != 'cancelled'";
-      if (this.store.run(sql, run.status, +run.detached, run.error ? JSON.stringify(run.error) : null, run.id) === 0) {
-        run.status = "cancelled";
-      }
-    });
+  /** Saves a run's state. A cancellation by another process stands. */
+  save(run: Run): void {
+    const sql = "UPDATE workflow_runs SET status = ?, detached = ?, error = ? WHERE id = ? AND status != 'cancelled'";
+    if (this.store.run(sql, run.status, +run.detached, run.error ? JSON.stringify(run.error) : null, run.id) === 0) {
+      run.status = "cancelled";
+    }
+  }
+
+  isCancelled(id: string): boolean {
+    return !this.store.get("SELECT 1 FROM workflow_runs WHERE id = ? AND status != 'cancelled'", id);
   }
 
   attempts(id: string): Attempt[] {
-    const sql = "SELECT body FROM workflow_attempts WHERE run = ? ORDER BY step, item";
-    return this.store.all<{ body: string }>(sql, id).map(({ body }) => JSON.parse(body));
+    return readAttempts(this.#journalPath(id));
   }
 
-  forget(id: string, { step, item }: Attempt): void {
-    this.store.run("DELETE FROM workflow_attempts WHERE run = ? AND step = ? AND item = ?", id, step, item);
+  /** The run's journal, unless some server holds it. */
+  take(id: string): RunJournal | undefined {
+    privateFolder(workflowFolder(this.settings));
+    return RunJournal.take(this.#journalPath(id));
   }
 
-  /** Whoever holds this lock is running the run. It goes with its holder, however that dies. */
-  lock(id: string): Deno.FsFile | undefined {
-    const file = Deno.openSync(join(privateFolder(workflowFolder(this.settings)), id), {
-      create: true,
-      write: true,
-      mode: 0o600,
-    });
-    if (file.tryLockSync(true)) return file;
-    file.close();
+  #journalPath(id: string): string {
+    return join(workflowFolder(this.settings), id);
   }
 
   prune(): void {
     const sql = `DELETE FROM workflow_runs WHERE status != 'running' AND (createdAt < ? OR id IN
       (SELECT id FROM workflow_runs WHERE status IN ('completed', 'failed', 'cancelled') ORDER BY createdAt DESC LIMIT -1 OFFSET ?)) RETURNING id`;
     for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEEP_MS, KEEP_RUNS)) {
-      this.store.run("DELETE FROM workflow_attempts WHERE run = ?", id);
-      unless(["ENOENT"], () => Deno.removeSync(join(workflowFolder(this.settings), id)));
+      unless(["ENOENT"], () => Deno.removeSync(this.#journalPath(id)));
     }
   }
 

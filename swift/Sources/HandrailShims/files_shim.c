@@ -14,6 +14,7 @@
 #ifdef __APPLE__
 #include <copyfile.h>
 #include <sys/socket.h>
+#include <sys/sysctl.h>
 
 int shim_open_direct(const char *path, int flags, unsigned mode) {
   return open(path, flags | O_CLOEXEC | O_NOFOLLOW_ANY, mode);
@@ -38,6 +39,11 @@ static int rename_exclusive(int folder, const char *name, int to_folder, const c
 // Only a socket can, which is what Node-based clients give.
 long shim_write_now(int descriptor, const void *content, long count) {
   return send(descriptor, content, count, MSG_DONTWAIT);
+}
+
+long shim_boot_id(char *buffer, long capacity) {
+  size_t length = capacity;
+  return sysctlbyname("kern.bootsessionuuid", buffer, &length, NULL, 0) == 0 ? (long)length : -1;
 }
 
 static void copy_attributes(int source, int target) { fcopyfile(source, target, NULL, COPYFILE_XATTR | COPYFILE_ACL); }
@@ -74,6 +80,14 @@ static int rename_exclusive(int folder, const char *name, int to_folder, const c
 
 long shim_write_now(int descriptor, const void *content, long count) {
   return pwritev2(descriptor, &(struct iovec){(void *)content, count}, 1, -1, RWF_NOWAIT);
+}
+
+long shim_boot_id(char *buffer, long capacity) {
+  int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return -1;
+  long length = read(file, buffer, capacity);
+  close(file);
+  return length;
 }
 
 static void copy_attributes(int source, int target) {

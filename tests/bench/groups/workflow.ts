@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { Database } from "../../../base/database.ts";
 import { type Bench, timed } from "../bench.ts";
 import { PEERS } from "../contenders.ts";
 
@@ -17,24 +16,10 @@ export async function run(bench: Bench): Promise<void> {
     child && { HANDRAIL_MCP_SERVERS_JSON: JSON.stringify({ mcpServers: { files } }) },
   );
 
-  using store = new Database(join(bench.workspace, "floor.db")).migrate("floor", ["CREATE TABLE steps (state TEXT)"]);
-  const commit = (): void => store.durably(() => store.run("INSERT INTO steps VALUES ('started')"));
-  // Waiting for the disk takes longer after a change to a file, so each commit follows one, which is not timed.
-  const flush = async (): Promise<number> => {
-    let total = 0;
-    for (let step = 0; step < STEPS; step++) {
-      Deno.writeTextFileSync(path, "x", { append: true });
-      total += await timed(() => Promise.resolve(commit()));
-    }
-    return total / STEPS;
-  };
-
   // A step's own work, gate and audit included, is what the same calls cost when sent together.
   for (const [tool, args] of [["fs_read", { path }], ["fs_write", { path, content: "x", append: true }]] as const) {
     const steps = Array.from({ length: STEPS }, () => ({ tool, args }));
-    const { direct, chained, together, flush: floor } = await bench.interleave(`${tool} steps`, 40, {
-      // Before a step that changes something, the record that it has started must be on the disk.
-      ...tool === "fs_write" && { flush },
+    const { direct, chained, together } = await bench.interleave(`${tool} steps`, 40, {
       direct: () => timed(() => client.call(tool, args)),
       chained: async () => await timed(() => client.call("workflow_run", { steps })) / STEPS,
       together: async () => await timed(() => Promise.all(steps.map(() => client.call(tool, args)))) / STEPS,
@@ -48,7 +33,7 @@ export async function run(bench: Bench): Promise<void> {
       name: "  what the workflow adds",
       unit: "ms",
       target: 0.2,
-      values: { handrail: Math.max(0, chained - together), "direct call": direct, ...floor && { floor } },
+      values: { handrail: Math.max(0, chained - together), "direct call": direct },
     });
   }
   if (!child) return;

@@ -18,6 +18,9 @@ int shim_describe(int folder, const char *_Nonnull name, double *_Nonnull detail
 /// Writes only what fits at once, without changing the descriptor's mode, which other processes share.
 long shim_write_now(int descriptor, const void *_Nonnull content, long count);
 
+/// Writes the id of this start of the machine, and gives its length.
+long shim_boot_id(char *_Nonnull buffer, long capacity);
+
 int shim_rename(int folder, const char *_Nonnull name, int to_folder, const char *_Nonnull to_name, bool replace);
 
 /// Gives `target` the owner of `source`, and those of its extended attributes and access lists that can be set.
