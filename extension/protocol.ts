@@ -1,4 +1,5 @@
 /** What the native host, the extension's worker and the page script say to each other. */
+import { loopbackKind } from "../base/loopback.ts";
 
 export const HOST_NAME = "dev.handrail.chrome";
 /** Raised when the worker changes, since a browser runs the old one until the extension is reloaded. */
@@ -140,17 +141,13 @@ export interface PageFault {
   passing?: boolean;
 }
 
-export function isLoopback(url: string): boolean {
-  return /^(127\.[\d.]+|\[::1\]|(.*\.)?localhost\.?)$/.test(URL.parse(url)?.hostname ?? "");
-}
-
 /** Handrail's own servers put this header on every page. */
 export const SURFACE_HEADER = "x-handrail-surface";
 
 /** The second line of defence for Handrail's own pages, for those that loaded before a tab was watched. */
 export function isOwnPage(url: string, title: string): boolean {
   return title === "Handrail Console" || title.endsWith(" · Handrail") ||
-    (isLoopback(url) && title.includes("Handrail Console"));
+    (loopbackKind(url) !== undefined && title.includes("Handrail Console"));
 }
 
 export const OWN_PAGE = "This is one of Handrail's own pages, which only the user may see or operate";

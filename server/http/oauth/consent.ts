@@ -1,5 +1,6 @@
 import type { AuthRequest, ConsentDescription } from "@cloudflare/workers-oauth-provider";
 import { html } from "hono/html";
+import { loopbackKind } from "../../../base/loopback.ts";
 import type { Policy } from "../../../policies/policy.ts";
 import { type Scope, SCOPES } from "../../../tools/kit/tool.ts";
 import { displayName } from "../../mcp/protocol.ts";
@@ -78,9 +79,9 @@ async function decide(
 
 /** Anyone may register a callback, so redirecting to it unasked would lend the owner's address to a look-alike page. */
 function sendBack(location: string, request: Request, { records }: Access): Response | Promise<Response> {
-  const { hostname, searchParams } = new URL(location);
+  const { searchParams } = new URL(location);
   const id = new URL(request.url).searchParams.get("client_id");
-  const isLocal = ["127.0.0.1", "[::1]", "localhost"].includes(hostname);
+  const isLocal = loopbackKind(location) === "literal";
   if (isLocal || records.consents().some(({ client }) => client === id)) return redirect(location);
   const fault = searchParams.get("error_description") ?? searchParams.get("error");
   return notice("Cannot connect", `The client's request is not valid: ${fault}.`, 400);

@@ -1,6 +1,7 @@
 import { HandrailError } from "../../../base/errors.ts";
+import { loopbackKind } from "../../../base/loopback.ts";
 import { poll, within } from "../../../base/time.ts";
-import { isLoopback, isOwnPage, OWN_PAGE } from "../../../extension/protocol.ts";
+import { isOwnPage, OWN_PAGE } from "../../../extension/protocol.ts";
 import { Backstop } from "./backstop.ts";
 import type { CdpEvent } from "./cdp.ts";
 import { unblock } from "./navigate.ts";
@@ -181,7 +182,7 @@ export class Browser {
         await Promise.all([visit.admit(), this.#backstop.admit(this.pool.realId(id))]);
         tab.bypassWorkers(!await this.workers.areAllowed(gate));
         if (tab.dialog && !options.despiteDialog) await visit.answer(new Promise(() => {}));
-        if (!tab.leased && !tab.dialog && isLoopback(tab.frames.main.url)) {
+        if (!tab.leased && !tab.dialog && loopbackKind(tab.frames.main.url)) {
           await visit.ask(tab.frames.main, "checkOrigin", {});
         }
         intercept(true);

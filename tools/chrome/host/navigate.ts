@@ -1,4 +1,5 @@
 import { HandrailError } from "../../../base/errors.ts";
+import { loopbackKind } from "../../../base/loopback.ts";
 import { within } from "../../../base/time.ts";
 import type { Params } from "./cdp.ts";
 import { ignoreGone } from "./relay.ts";
@@ -9,7 +10,6 @@ import type { Visit } from "./visit.ts";
 /** A page that takes longer than this to answer, when it is being left, is taken to be stuck. */
 const STUCK_MS = 1000;
 const DOWNLOAD_START_MS = 1000;
-const OWN_SERVER = /^https?:\/\/(([\w.-]+\.)?localhost|127(\.\d+){3}|\[::1\])[:/]/;
 
 /** Ends a dialog or a load that would hold up leaving the page. False if the page is stuck all the same. */
 export async function unblock(tab: Tab): Promise<boolean> {
@@ -43,7 +43,7 @@ export function navigate(visit: Visit, url: string, referrer?: string): Promise<
     const { download } = tab;
     let settled = false;
     // A developer who opens their own server again expects the files that they have just changed.
-    tab.send("Network.setCacheDisabled", { cacheDisabled: OWN_SERVER.test(url) }).catch(ignoreGone);
+    tab.send("Network.setCacheDisabled", { cacheDisabled: loopbackKind(url) !== undefined }).catch(ignoreGone);
     const work = tab.send("Page.navigate", { url, ...referral(referrer) });
     work.catch(ignoreGone).then(() => (settled = true, tab.emit("change")));
     if (!await visit.until(() => settled || tab.dialog, NAVIGATION_MS)) throw timedOut(visit);
