@@ -24,4 +24,6 @@ export const MANIFEST = {
     "tabs",
     "webNavigation",
   ],
+  // A network rule may add a header only with access to the site.
+  host_permissions: ["*://*/*"],
 };

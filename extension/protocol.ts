@@ -2,16 +2,20 @@
 import { loopbackKind } from "../base/loopback.ts";
 
 export const HOST_NAME = "dev.handrail.chrome";
-/** Raised when the worker changes, since a browser runs the old one until the extension is reloaded. */
-export const PROTOCOL = 2;
+/** Raised when the worker or the manifest changes, since a browser runs the old one until the extension is reloaded. */
+export const PROTOCOL = 3;
 /** The id of the network rule that holds back new tabs. */
 export const NEW_TABS_RULE = 1;
+/** The id of the network rule that seals pages against opening windows. */
+export const SEAL_RULE = 3;
 /** The function by which a page sends a `WindowCall`. */
 export const POPUP_BINDING = "handrailPopup";
 /** The function by which the host hands a page `WindowNews`. */
 export const POPUP_RECEIVER = "handrailPopupNews";
 /** The function by which a page says that an input event left work for a moment later. */
 export const DEFERRED_BINDING = "handrailDeferred";
+
+export const PDF_TYPE = /^(application|text)\/pdf\b/i;
 
 /** A call of the `chrome` API, such as `tabs.query`. */
 export interface RelayCall {
@@ -77,6 +81,8 @@ export interface Point {
   y: number;
 }
 
+type Modifiers = Record<"altKey" | "ctrlKey" | "metaKey" | "shiftKey", boolean>;
+
 export interface Line {
   depth: number;
   text: string;
@@ -112,6 +118,10 @@ export interface PageApi {
   through(params: Point & { frame: number; check: boolean }): Point;
   /** Ends the guard, and says whether the press reached the subject. */
   landed(params: object): boolean;
+  /** While on, input leaves the page without the activation that opening a window takes. */
+  withhold(params: { on: boolean }): void;
+  /** Presses a key by events that are not trusted, and enters its `text` unless the page cancels them. */
+  imitateKey(params: { key?: string; code?: string; keyCode?: number; text?: string } & Modifiers): void;
   focus(params: Target): void;
   /** The number of the child frame that has the focus, if one has. */
   focusedFrame(params: object): number | undefined;

@@ -1,6 +1,6 @@
 /** Relays Chrome's API to the native host. It holds no logic, so that an update seldom needs the extension reloaded. */
 import { chrome, type ChromeEvent, type Port } from "./chrome-api.ts";
-import { type Greeting, HOST_NAME, NEW_TABS_RULE, PROTOCOL, type RelayCall } from "./protocol.ts";
+import { type Greeting, HOST_NAME, NEW_TABS_RULE, PROTOCOL, type RelayCall, SEAL_RULE } from "./protocol.ts";
 
 const EVENTS = [
   "debugger.onEvent",
@@ -34,8 +34,8 @@ async function answer(port: Port, { id, path, args }: RelayCall): Promise<void> 
 
 function connect(): void {
   if (host) return;
-  // The host that would have let the user's new tabs through has gone.
-  void chrome.declarativeNetRequest.updateSessionRules({ removeRuleIds: [NEW_TABS_RULE] });
+  // The host that would have lifted these for the user has gone.
+  void chrome.declarativeNetRequest.updateSessionRules({ removeRuleIds: [NEW_TABS_RULE, SEAL_RULE] });
   const port = host = chrome.runtime.connectNative(HOST_NAME);
   let pieces = "";
   port.onMessage.addListener((message) => {

@@ -1,6 +1,7 @@
 /// <reference lib="dom" />
 /** The page script's entry. The host calls `handrail(method, params)`, and passes elements to its two members. */
 import { isOwnPage, OWN_PAGE, type PageApi, type PageFault, SURFACE_HEADER, type Target } from "../protocol.ts";
+import { imitateKey, withhold } from "./activation.ts";
 import {
   activeElement,
   concealed,
@@ -83,6 +84,8 @@ const api: PageApi = {
   },
   through,
   landed: endGuard,
+  withhold,
+  imitateKey,
   focus: (target) => (choose(target), focus(subject)),
   focusedFrame: () => frameNumbers.get(activeElement()!),
   enter(params) {

@@ -1,6 +1,8 @@
 /// <reference lib="dom" />
 /** Runs before the page's own scripts in a leased tab, and stops what would bring the tab or a window to the front. */
-import { DEFERRED_BINDING, type Opening } from "../protocol.ts";
+import { DEFERRED_BINDING, type Opening, PDF_TYPE } from "../protocol.ts";
+import { download } from "./download.ts";
+import { keepClicksPlain } from "./plain-clicks.ts";
 import { handOver, linkWindows, openPopup } from "./windows.ts";
 
 /** The host puts this around the script. */
@@ -23,13 +25,35 @@ function opensWindow(target: string): boolean {
   return name !== "" && !/^_(self|parent|top)$/i.test(name) && name !== self.name && !isFrameName(name);
 }
 
+keepClicksPlain();
 const { open: openWindow, setTimeout: later } = self;
 self.open = (url, target, features) => {
   if (!opensWindow(target || "_blank")) return openWindow(url, target, features);
   return openPopup(url, /^_blank$/i.test(target ?? "") ? "" : target ?? "", features ?? "");
 };
+Document.prototype.open = new Proxy(Document.prototype.open, {
+  apply: (open, owner, args) => args.length > 2 ? self.open(...args) : Reflect.apply(open, owner, args),
+});
+// Chrome ignores this assignment, but in a sealed page it would throw.
+Object.defineProperty(Document.prototype, "domain", { set(): void {} });
 linkWindows(opening);
 self.print = () => {};
+
+// A sealed page that went to a PDF of its own making would give way to an error, and the data would go with it.
+const pdfs = new Set<string>();
+URL.createObjectURL = new Proxy(URL.createObjectURL, {
+  apply(create, _, [data]): string {
+    const url = create(data);
+    if (PDF_TYPE.test(data.type)) pdfs.add(url);
+    return url;
+  },
+});
+self.navigation?.addEventListener("navigate", (event) => {
+  const [url] = event.destination.url.split("#");
+  if (!pdfs.has(url) || event.downloadRequest !== null) return;
+  event.preventDefault();
+  download(url);
+});
 
 // Waiting for queued tasks means waiting for the page to be drawn, so the host does so only when there may be some.
 for (const name of ["setTimeout", "requestAnimationFrame"]) {
@@ -61,7 +85,13 @@ function followLink(event: Event): void {
   const link = event.composedPath().find((node) =>
     node instanceof HTMLAnchorElement || node instanceof HTMLAreaElement
   );
-  if (!link?.href || !opensWindow(link.target)) return;
+  if (!link?.href) return;
+  // In a sealed page a frame may not load the one beside it, but their parent may.
+  if (self.frameElement && isFrameName(link.target) && !link.hasAttribute("download")) {
+    event.preventDefault();
+    return void parent.open(link.href, link.target);
+  }
+  if (!opensWindow(link.target)) return;
   if (link.hasAttribute("download")) return void (link.target = "_self");
   event.preventDefault();
   handOver(link.href);

@@ -5,6 +5,7 @@
  */
 import { type Handle, type Opening, POPUP_BINDING, POPUP_RECEIVER } from "../protocol.ts";
 import type { Reach, WindowCall, WindowNews } from "../protocol.ts";
+import { download } from "./download.ts";
 
 interface Other {
   view: Window;
@@ -23,7 +24,7 @@ function send(call: WindowCall): void {
 /** Sends a window to an address. Data that the page made has no address for another tab, so it becomes a download. */
 export function handOver(url: string | URL, to?: Handle): void {
   const { href, protocol } = new URL(url, document.baseURI);
-  if (protocol === "blob:") Object.assign(document.createElement("a"), { href, download: "" }).click();
+  if (protocol === "blob:") download(href);
   else if (href !== "about:blank") send({ to, go: href, name: others.get(to!)?.name });
 }
 

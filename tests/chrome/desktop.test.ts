@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { EXTENSION_ID } from "../../extension/manifest.ts";
 import { eventually, pidsWith } from "../support/machine.ts";
 import { browse, browserMachine, site } from "./harness.ts";
+import { forceWindows, FORCING_PAGE, siteWithWorker } from "./windows.ts";
 
 function start(machine, argv, options) {
   const child = machine.spawn(argv, { stdout: "null", stderr: "null", ...options });
@@ -58,6 +59,7 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
   const { origin, hits } = site(machine, {
     "/links": `<button onclick="window.open('${closed.origin}')">Away</button>`,
     "/notes": "<title>Notes</title><textarea autofocus oninput='document.title = this.value'></textarea>",
+    "/forcing": FORCING_PAGE,
     "/injected": "<button>Blocked</button>",
     "/work": `<input id="name"><button id="count" onclick="this.textContent++; onbeforeunload = () => true">0</button>
       <button id="ask" onclick="confirm('Sure?')">Ask</button> <a id="blank" href="/work" target="_blank">New</a>
@@ -192,6 +194,27 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
     await load("/meanwhile");
     assert.deepEqual([closed.hits, hits.filter((path) => path === "/meanwhile").length], [[], 1]);
   });
+
+  await t.step(
+    "no window reaches a site's service worker or takes the focus, and the user's tab keeps it",
+    async () => {
+      const narrow = await browse(machine, { policy: { extends: "workspace", browser: { allow: [origin] } } });
+      const other = siteWithWorker(machine);
+      const create = (url) => asUser(`chrome.tabs.create({ url: "${url}", active: false }).then(({ id }) => id)`);
+      const [theirs, own] = [await create(other.origin), narrow.tab(await create(`${origin}/forcing`))];
+      await other.registered();
+      await eventually(() => asUser(`chrome.tabs.get(${own.id}).then(({ status }) => status == "complete")`));
+      await asUser("moves.length = 0");
+      await using leased = await narrow.open(`${origin}/forcing`);
+      for (const tab of [leased, own]) {
+        await forceWindows(narrow, () => tab.call("navigate", { url: `${origin}/forcing` }).then(() => tab), other);
+      }
+      assert.deepEqual(await asUser("moves"), []);
+      await asUser(`chrome.tabs.update(${theirs}, { url: "${other.origin}/passed" })`);
+      await eventually(() => other.hits.includes("/passed"));
+      assert.equal(await client.tab(theirs).value("fetch('/mock').then((reply) => reply.text())"), "mocked");
+    },
+  );
 
   await t.step("a tab outlives the extension's worker", async () => {
     await using tab = await client.open(`${origin}/work`);

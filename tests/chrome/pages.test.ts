@@ -87,7 +87,8 @@ Deno.test("pages", async (t) => {
       <div id="out"></div>`,
     "/windows": `<form action="/done"><button id="form" formtarget="_blank">Form</button></form>
       <button id="loose" onclick="Object.assign(document.createElement('a'), { href: '/done', target: '_blank' }).click()">Loose</button>
-      <button id="real" onclick="document.open('/done', '_blank', '')">Real</button>`,
+      <button id="real" onclick="document.open('/done', '_blank', '')">Real</button>
+      <p id="hidden"><template shadowrootmode="closed"><a href="/done" target="_blank" style="display:block">Hidden</a></template></p>`,
     "/tall":
       `<body style="margin:0;height:20000px"><div id="box" style="width:300px;height:100px;background:red"></div>`,
   });
@@ -284,7 +285,7 @@ Deno.test("pages", async (t) => {
 
   await t.step("however a page opens a window, none is left in front", async () => {
     await using tab = await open("/windows");
-    for (const selector of ["#loose", "#real"]) {
+    for (const selector of ["#loose", "#real", "#hidden"]) {
       const clicked = await tab.call("click", { selector });
       const [{ tabId }] = clicked.popups ?? await eventually(async () => (await tab.act("hover", { selector })).popups);
       await client.tab(tabId).call("close");

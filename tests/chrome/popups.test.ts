@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { eventually } from "../support/machine.ts";
 import { browse, browserMachine, site } from "./harness.ts";
+import { forceWindows, FORCING_PAGE, siteWithWorker } from "./windows.ts";
 
 Deno.test("popups, and what could get past the guard", async (t) => {
   await using machine = browserMachine();
@@ -19,6 +20,11 @@ Deno.test("popups, and what could get past the guard", async (t) => {
       onmessage = ({ data, origin, source }) => { got.push([data, origin, source === popup]); source.postMessage("hello", origin) }</script>`,
     "/callback": `<script>opener.finish(opener.location.pathname + location.hash); close()</script>`,
     "/plain": "<button>Go</button>",
+    "/forcing": FORCING_PAGE,
+    "/frameset": `<frameset cols="*,*"><frame src="/menu"><frame name="content" src="/plain"></frameset>`,
+    "/menu": `<a href="/notes" target="content">Notes</a>`,
+    "/notes": `<textarea onkeydown="document.title = [event.key, event.keyCode, event.shiftKey]"></textarea>
+      <script>document.domain = location.hostname; document.title = "Started"</script>`,
   });
   const policy = { extends: "workspace", browser: { allow: [origin, provider.origin] } };
   const client = await browse(machine, { policy });
@@ -83,13 +89,15 @@ Deno.test("popups, and what could get past the guard", async (t) => {
   });
 
   await t.step("a real window sends no request to a site that is not allowed", async () => {
-    await using tab = await client.open(`${origin}/plain`);
+    await using tab = await client.open(`${origin}/forcing`);
     const url = JSON.stringify(closed.origin);
     const scripts = [
       `document.open(${url}, "_blank", "")`,
       `document.open(${url}, "_blank", "noreferrer,width=300")`,
       `document.open("", "_blank", "").location = ${url}`,
       `setTimeout(() => document.open(${url}, "_blank", ""), 300)`,
+      `link(${url}, { target: "_blank" }).click()`,
+      `setTimeout(() => link(${url}, { target: "_blank" }).click(), 300)`,
     ];
     for (const script of scripts) {
       const { popups } = await clickWith(tab, script);
@@ -101,13 +109,36 @@ Deno.test("popups, and what could get past the guard", async (t) => {
     assert.deepEqual(closed.hits, []);
   });
 
+  const blob = "URL.createObjectURL(new Blob(['%PDF-1.4'], { type: 'application/pdf' }))";
+  const add = (tag, fields) => `document.body.appendChild(Object.assign(document.createElement("${tag}"), ${fields}))`;
+  const ways = {
+    "a frame": add("iframe", `{ src: ${blob} }`),
+    "a frame whose window was changed": `Object.assign(${
+      add("iframe", "{}")
+    }.contentWindow, { stop() {} }).location = ${blob}`,
+    "an object": add("object", '{ data: "data:application/pdf,%25PDF-1.4" }'),
+    "a popup": `open(${blob})`,
+    "the tab": `location = ${blob}`,
+  };
+  async function pdfsFromMemory(page) {
+    for (const [way, script] of Object.entries(ways)) {
+      await t.step(`in ${page}, a PDF from memory in ${way} is a download, and the guard stays on`, async () => {
+        await using tab = await client.open(`${origin}/plain`);
+        const tries = `self.tries = 0; const again = setInterval(() => {
+        if (++tries == 100) clearInterval(again); ${add("iframe", `{ src: "${closed.origin}", hidden: true }`)} }, 4)`;
+        await clickWith(tab, `${script}; ${way === "a frame" ? tries : "self.tries = 100"}`);
+        await eventually(() => tab.value("tries == 100"));
+        assert.equal(machine.read((await tab.act("download", { paths: [`${page}/${way}.pdf`] })).path), "%PDF-1.4");
+        assert.deepEqual(closed.hits, []);
+      });
+    }
+  }
+  await pdfsFromMemory("a page");
+
+  const other = siteWithWorker(machine);
+  const early = await client.open(`${origin}/forcing`);
+
   await t.step("a site's service worker works, but takes no load past the guard", async () => {
-    const worker = `onactivate = () => clients.claim();
-      onfetch = (event) => event.respondWith(event.request.url.endsWith("/mock") ? new Response("mocked") : fetch(event.request))`;
-    const other = site(machine, {
-      "/": "<script>navigator.serviceWorker.register('/worker.js')</script>App",
-      "/worker.js": () => new Response(worker, { headers: { "content-type": "text/javascript" } }),
-    });
     const allowed = site(machine, {
       "/":
         `<a id="link" href="${other.origin}/act">Link</a> <a id="via" href="/via">Via</a><iframe src="${other.origin}/act"></iframe>`,
@@ -124,25 +155,29 @@ Deno.test("popups, and what could get past the guard", async (t) => {
     assert.ok(!other.hits.includes("/act"));
   });
 
-  const blob = "URL.createObjectURL(new Blob(['%PDF-1.4'], { type: 'application/pdf' }))";
-  const add = (tag, fields) => `document.body.appendChild(Object.assign(document.createElement("${tag}"), ${fields}))`;
-  const ways = {
-    "a frame": add("iframe", `{ src: ${blob} }`),
-    "a frame whose window was changed": `Object.assign(${
-      add("iframe", "{}")
-    }.contentWindow, { stop() {} }).location = ${blob}`,
-    "an object": add("object", '{ data: "data:application/pdf,%25PDF-1.4" }'),
-    "a popup": `open(${blob})`,
-  };
-  for (const [way, script] of Object.entries(ways)) {
-    await t.step(`a PDF from memory in ${way} is a download, and the guard stays on`, async () => {
-      await using tab = await client.open(`${origin}/plain`);
-      const tries = `self.tries = 0; const again = setInterval(() => {
-        if (++tries == 100) clearInterval(again); ${add("iframe", `{ src: "${closed.origin}", hidden: true }`)} }, 4)`;
-      await clickWith(tab, `${script}; ${way === "a frame" ? tries : "self.tries = 100"}`);
-      await eventually(() => tab.value("tries == 100"));
-      assert.equal(machine.read((await tab.act("download", { paths: [`${way}.pdf`] })).path), "%PDF-1.4");
-      assert.deepEqual(closed.hits, []);
-    });
-  }
+  await t.step("no window can be forced open to a site whose service worker would send its request", async () => {
+    await using tab = await client.open(`${origin}/forcing`);
+    await forceWindows(client, () => tab.call("navigate", { url: `${origin}/forcing` }).then(() => tab), other);
+  });
+
+  await t.step("a page from before that worker takes input once it has been loaded again", async () => {
+    await using tab = early;
+    assert.match((await tab.fails("click", { selector: "button" }, "POLICY_DENIED")).hint, /reload/);
+    await tab.act("reload");
+    assert.ok((await clickWith(tab, `link("${other.origin}", { target: "_blank" }).click()`)).popups[0].refused);
+  });
+
+  await t.step("a page that can open no window still signs in, takes chords and loads its frames", async () => {
+    await using app = await signIn(`${provider.origin}/signin?app=${origin}`);
+    await client.tab(app.popup.tabId).call("click", { selector: "button" });
+    await eventually(() => app.value("got.at(-1)[0].code === 7"));
+    assert.equal((await app.call("navigate", { url: `${origin}/notes` })).title, "Started");
+    assert.equal((await app.act("press", { selector: "textarea", text: "a Shift+Enter" })).title, "Enter,13,true");
+    assert.equal(await app.value("document.querySelector('textarea').value"), "a\n");
+    await app.call("navigate", { url: `${origin}/frameset` });
+    await app.call("click", { selector: "a" });
+    assert.ok((await app.call("wait_for", { selector: "textarea" })).matched);
+  });
+
+  await pdfsFromMemory("a sealed page");
 });

@@ -180,7 +180,8 @@ export class Browser {
         if (!isFree) await this.#abandon(tab);
         if (!tab.attached || visit.info.discarded) await this.#attach(visit, options.leaves ?? false);
         await Promise.all([visit.admit(), this.#backstop.admit(this.pool.realId(id))]);
-        tab.bypassWorkers(!await this.workers.areAllowed(gate));
+        tab.setStrict(!await this.workers.areAllowed(gate));
+        await this.#backstop.seal(this.pool.realId(id), tab.strict && tab.leased);
         if (tab.dialog && !options.despiteDialog) await visit.answer(new Promise(() => {}));
         if (!tab.leased && !tab.dialog && loopbackKind(tab.frames.main.url)) {
           await visit.ask(tab.frames.main, "checkOrigin", {});
@@ -196,7 +197,7 @@ export class Browser {
       } finally {
         tab.busy = false;
         if (tab.attached) intercept(false);
-        if (!tab.leased) tab.bypassWorkers(false);
+        if (!tab.leased) tab.setStrict(false);
       }
     });
   }
@@ -226,7 +227,12 @@ export class Browser {
       await this.relay.call("tabs.remove", this.pool.realId(id)).catch(ignoreGone);
     }
     this.#tabs.delete(id);
+    await this.#endLease(id);
+  }
+
+  #endLease(id: number): Promise<void> {
     this.pool.forget(id);
+    return this.#backstop.seal(this.pool.realId(id), false);
   }
 
   /** Ends the leases that have lapsed, and lets go of the user's own tabs. */
@@ -234,7 +240,7 @@ export class Browser {
     for (const id of this.pool.lapsed()) {
       const info = await this.relay.call<ChromeTab>("tabs.get", this.pool.realId(id)).catch(ignoreGone);
       if (info && !info.active) await this.release(id);
-      else this.pool.forget(id);
+      else await this.#endLease(id);
     }
     for (const tab of this.#tabs.values()) {
       if (tab.leased || tab.busy || Date.now() - tab.usedAt < BORROW_MS) continue;

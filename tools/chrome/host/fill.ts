@@ -2,6 +2,7 @@ import { HandrailError } from "../../../base/errors.ts";
 import type { Target } from "../../../extension/protocol.ts";
 import { SECRET_REFERENCE } from "../../kit/secrets.ts";
 import type { Frame } from "./frames.ts";
+import { giveInput } from "./input.ts";
 import { parseKey, strike } from "./keyboard.ts";
 import { click } from "./mouse.ts";
 import { originOf } from "./tab.ts";
@@ -42,7 +43,9 @@ function enter(visit: Visit, field: Field, slot: number): Promise<Frame> {
       secret: value !== field.value,
     });
     if (password) visit.tab.conceal(value);
-    if (entry === "insert") await visit.send("Input.insertText", { text: value }, frame.session);
+    if (entry === "insert") {
+      await giveInput(visit, frame, () => visit.send("Input.insertText", { text: value }, frame.session));
+    }
     if (entry === "delete") await strike(visit, frame, parseKey("Delete"));
     if (entry === "click") await click(visit, target);
     return frame;
@@ -81,6 +84,7 @@ export async function fill(visit: Visit, fields: Field[], submit: boolean, outco
   Object.assign(outcome, { filled: true, unverified: unverified.length > 0 ? unverified : undefined });
   if (!submit || !held.at(-1)) return last;
   outcome.submitted = true;
-  if (!await visit.when({}, () => visit.ask(last, "submit", {}))) await strike(visit, last, parseKey("Enter"));
+  const hasForm = await visit.when({}, () => giveInput(visit, last, () => visit.ask(last, "submit", {})));
+  if (!hasForm) await strike(visit, last, parseKey("Enter"));
   return last;
 }

@@ -23,6 +23,8 @@ export interface Frame {
   number: number;
   parentId?: string;
   url: string;
+  /** Names the load that brought its document. */
+  loaderId?: string;
   session?: string;
   loading: boolean;
 }
@@ -86,11 +88,12 @@ export class Frames {
   }
 
   adopt(
-    { frame: { id, parentId, url, urlFragment = "", unreachableUrl }, childFrames }: Protocol.Page.FrameTree,
+    { frame: { id, parentId, loaderId, url, urlFragment = "", unreachableUrl }, childFrames }: Protocol.Page.FrameTree,
     session?: string,
   ): void {
     const frame = Object.assign(this.#note(id, parentId, session), {
       url: unreachableUrl ?? url + urlFragment,
+      loaderId,
       session,
     });
     if (!parentId && !session) this.main = frame;

@@ -2,6 +2,7 @@ import type { Protocol } from "devtools-protocol";
 import { HandrailError } from "../../../base/errors.ts";
 import type { Target } from "../../../extension/protocol.ts";
 import type { Frame } from "./frames.ts";
+import { giveInput } from "./input.ts";
 import type { Visit } from "./visit.ts";
 
 type Key = Omit<Protocol.Input.DispatchKeyEventRequest, "type">;
@@ -53,12 +54,21 @@ export function parseKey(chord: string): Key {
 }
 
 export async function strike(visit: Visit, frame: Frame, key: Key): Promise<void> {
-  await visit.send("Input.dispatchKeyEvent", { ...key, type: key.text ? "keyDown" : "rawKeyDown" }, frame.session);
-  await visit.send(
-    "Input.dispatchKeyEvent",
-    { ...key, type: "keyUp", text: undefined, commands: undefined },
-    frame.session,
-  );
+  const send = async (): Promise<void> => {
+    await visit.send("Input.dispatchKeyEvent", { ...key, type: key.text ? "keyDown" : "rawKeyDown" }, frame.session);
+    await visit.send(
+      "Input.dispatchKeyEvent",
+      { ...key, type: "keyUp", text: undefined, commands: undefined },
+      frame.session,
+    );
+  };
+  const { modifiers = 0, code, text, windowsVirtualKeyCode: keyCode } = key;
+  if (!modifiers || (code !== "Enter" && code !== "Space")) return await giveInput(visit, frame, send);
+  // On a link or a button such a chord has Chrome itself open a window, even for a sealed page.
+  if (!visit.tab.strict) return await giveInput(visit, frame, send, true);
+  const held = (name: string): boolean => (modifiers & MODIFIERS.get(name)!) !== 0;
+  const flags = { altKey: held("alt"), ctrlKey: held("ctrl"), metaKey: held("meta"), shiftKey: held("shift") };
+  await visit.ask(frame, "imitateKey", { key: key.key, code, keyCode, text, ...flags });
 }
 
 /** Asking each frame on the way down has the gate decide its site. */

@@ -3,6 +3,7 @@ import { HandrailError } from "../../../base/errors.ts";
 import type { Point, Target } from "../../../extension/protocol.ts";
 import type { CdpEvent } from "./cdp.ts";
 import type { Frame } from "./frames.ts";
+import { giveInput } from "./input.ts";
 import { ignoreGone } from "./relay.ts";
 import { isDocumentGone, passing, type Visit } from "./visit.ts";
 
@@ -43,7 +44,9 @@ async function aim(
 
 /** Sent together: a lone move waits for the next frame to be drawn, and a press does not. */
 async function dispatch(visit: Visit, frame: Frame, events: MouseEvent[]): Promise<void> {
-  await Promise.all(events.map((event) => visit.send("Input.dispatchMouseEvent", event, frame.session)));
+  const send = (): Promise<unknown> =>
+    Promise.all(events.map((event) => visit.send("Input.dispatchMouseEvent", event, frame.session)));
+  await (events.some(({ type }) => type === "mousePressed") ? giveInput(visit, frame, send) : send());
 }
 
 export function click(

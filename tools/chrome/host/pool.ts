@@ -7,6 +7,7 @@ const MOST_TABS = 8;
 const LEASE_MS = 30 * 60_000;
 /** Ref numbers are reserved in blocks, so that few calls have to save anything. */
 const REF_BLOCK = 1000;
+const KEPT_SEALS = 20;
 export const BLANK = "about:blank";
 
 export interface Lease {
@@ -14,6 +15,8 @@ export interface Lease {
   usedAt: number;
   /** Its owner comes back through a new server for each call, as `handrail call` does. */
   lasting: boolean;
+  /** The latest loads that came with the seal. Going back can bring one of them to life again. */
+  sealed?: string[];
 }
 
 /** Kept in the browser's memory, so that it outlives the worker and the host but not the tabs. */
@@ -71,6 +74,13 @@ export class Pool {
 
   forget(id: number): void {
     if (this.lease(id) && delete this.saved.leases[id]) this.save();
+  }
+
+  noteSealed(id: number, loaderId: string): void {
+    const lease = this.lease(id);
+    if (!lease) return;
+    lease.sealed = [loaderId, ...lease.sealed ?? []].slice(0, KEPT_SEALS);
+    this.save();
   }
 
   reserveRefs(id: number, next: number): void {

@@ -2,9 +2,11 @@ import { EventEmitter } from "node:events";
 import type { Protocol } from "devtools-protocol";
 import { HandrailError } from "../../../base/errors.ts";
 import { DEFERRED_BINDING, type Line, OWN_PAGE, POPUP_BINDING, SURFACE_HEADER } from "../../../extension/protocol.ts";
+import { hasSeal } from "./backstop.ts";
 import type { CdpEvent, Command, Params, Result } from "./cdp.ts";
 import { Frames, WORLD_NAME } from "./frames.ts";
 import { Logs } from "./logs.ts";
+import { pdfAsDownload, rescuePdf } from "./pdf.ts";
 import type { Pool } from "./pool.ts";
 import { Popups } from "./popups.ts";
 import { ignoreGone } from "./relay.ts";
@@ -35,17 +37,6 @@ export interface Download {
 
 export function originOf(url: string): string {
   return URL.parse(url)?.origin.replace(/^null$/, "") || url;
-}
-
-/** Chrome's PDF viewer would take the debugger off the tab, and the guard with it, and has no text to give. */
-function pdfAsDownload(paused: Protocol.Fetch.RequestPausedEvent): Params<"Fetch.continueResponse"> | undefined {
-  const { requestId, responseStatusCode: responseCode, responseHeaders = [] } = paused;
-  const header = (wanted: string): string =>
-    responseHeaders.find(({ name }) => name.toLowerCase() === wanted)?.value ?? "";
-  if (responseCode !== 200 || !/^(application|text)\/pdf\b/i.test(header("content-type"))) return undefined;
-  const value = `attachment; ${header("content-disposition").replace(/^\s*(inline|attachment)\s*(;|$)/i, "")}`;
-  const others = responseHeaders.filter(({ name }) => name.toLowerCase() !== "content-disposition");
-  return { requestId, responseCode, responseHeaders: [...others, { name: "content-disposition", value }] };
 }
 
 /** One tab under the debugger: its state, and the guard on what it loads. It emits `change`, `cdp`, `close`. */
@@ -80,7 +71,7 @@ export class Tab extends EventEmitter {
   /** The outline as it last was, for a diff. */
   seen?: Line[];
   nextRef: number;
-  #bypass = false;
+  #strict = false;
   readonly #passwords = new Set<string>();
 
   constructor(readonly id: number, readonly pool: Pool) {
@@ -90,6 +81,16 @@ export class Tab extends EventEmitter {
 
   get leased(): boolean {
     return this.pool.lease(this.id) !== undefined;
+  }
+
+  /** A site that is not allowed may have a service worker. The tab then goes round them all. */
+  get strict(): boolean {
+    return this.#strict;
+  }
+
+  /** Chrome makes no window for this page. */
+  get sealed(): boolean {
+    return this.pool.lease(this.id)?.sealed?.includes(this.frames.main.loaderId!) ?? false;
   }
 
   /** Runs `work` once the earlier calls on this tab have ended. */
@@ -131,11 +132,11 @@ export class Tab extends EventEmitter {
   }
 
   /** Chrome applies this before any later command, so nothing need wait for it. */
-  bypassWorkers(bypass: boolean): void {
-    if (bypass === this.#bypass) return;
-    this.#bypass = bypass;
+  setStrict(strict: boolean): void {
+    if (strict === this.#strict) return;
+    this.#strict = strict;
     for (const session of new Set(this.frames.all.map(({ session }) => session))) {
-      this.send("Network.setBypassServiceWorker", { bypass }, session).catch(ignoreGone);
+      this.send("Network.setBypassServiceWorker", { bypass: strict }, session).catch(ignoreGone);
     }
   }
 
@@ -153,7 +154,7 @@ export class Tab extends EventEmitter {
       this.send("Page.getFrameTree", undefined, session).then(({ frameTree }) => this.frames.adopt(frameTree, session)),
       this.send("Runtime.enable", undefined, session),
       this.send("Network.enable", { maxTotalBufferSize: 0, maxResourceBufferSize: 0, maxPostDataSize: 1 }, session),
-      this.#bypass && this.send("Network.setBypassServiceWorker", { bypass: true }, session),
+      this.#strict && this.send("Network.setBypassServiceWorker", { bypass: true }, session),
       this.send("Emulation.setFocusEmulationEnabled", { enabled: true }, session),
       this.send(
         "Target.setAutoAttach",
@@ -196,8 +197,16 @@ export class Tab extends EventEmitter {
           .catch(ignoreGone);
         break;
       }
+      case "Network.responseReceived":
+        if (params.type !== "Document") break;
+        if (params.frameId === main?.id && hasSeal(params.response)) this.pool.noteSealed(this.id, params.loaderId);
+        else if (main && this.sealed) rescuePdf(this, params);
+        break;
       case "Page.frameRequestedNavigation":
-        if (params.disposition === "currentTab" && /^http/.test(params.url)) this.requestedAt = performance.now();
+      case "Page.windowOpen":
+        if (!/^http/.test(params.url)) break;
+        if ("disposition" in params && params.disposition === "currentTab") this.requestedAt = performance.now();
+        else if (this.busy || (this.leased && this.strict)) this.popups.want(params.url);
         break;
       case "Page.frameStartedLoading":
         this.requestedAt = undefined;

@@ -42,6 +42,7 @@ export async function upload(
       target,
       async (frame) => (await visit.ask(frame, "choose", target)).type === "file" ? frame : undefined,
     );
+    visit.wantsChooser = true;
     if (!frame) await click(visit, target);
   }
   if (!frame) {

@@ -39,6 +39,8 @@ export class Visit {
   readonly #admitted = new Set<string>();
   /** Where the logs stood when the call began. */
   readonly since: number;
+  /** The call's click is to open a file chooser, which takes the same right as a window. */
+  wantsChooser = false;
 
   constructor(readonly tab: Tab, readonly info: ChromeTab, readonly gate: Gate, readonly signal: AbortSignal) {
     this.since = tab.logs.serial;
