@@ -120,7 +120,7 @@ export function nativeFiles(library: Library): FilePrimitives {
 
     isPlain(path) {
       return disks.allowsDirect([path]) && direct("stat", [path], scratchDetails) >= 0 &&
-        describe(scratchDetails).type !== "symlink";
+        fileType(scratchDetails[0] >> 12) !== "symlink";
     },
 
     async stat(path) {

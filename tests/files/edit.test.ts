@@ -103,6 +103,20 @@ Deno.test("editing files", async (t) => {
     }
   });
 
+  await t.step("several edits build on each other in any order, also in a file of many pieces", async () => {
+    const filler = "a line of filler\n".repeat(300_000);
+    const text = `first\n${filler}middle\n${filler}last\n`;
+    const edit = (...pairs) =>
+      d.call("fs_edit", { path: "large", edits: pairs.map(([old_text, new_text]) => ({ old_text, new_text })) });
+    d.put("large", text);
+    assert.equal((await edit(["last", "end"], ["first", "1st"], ["1st", "first"], ["end", "last"])).changeId, null);
+    assert.match((await edit(["middle", "centre"], ["centre\n", ""])).diff, /^@@ -300000,5 \+300000,4 @@/);
+    await edit(["last\n", ""], ["first", "the very first"], ["very ", ""]);
+    assert.ok(d.get("large") === `the first\n${filler}${filler}`);
+    for (const _ of [1, 2]) await d.call("fs_undo", {});
+    assert.ok(d.get("large") === text);
+  });
+
   await t.step("a masked secret is not written back over the real one", async () => {
     await d.setSecret("KEY", "stand-in-value-123");
     d.put("config", "key=stand-in-value-123\nport=1\n");

@@ -1,6 +1,11 @@
+import { Buffer } from "node:buffer";
 import { createHash, hash } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import type { Files } from "../kit/files.ts";
 import { CHUNK_BYTES } from "./limits.ts";
+
+/** Up to this size, joining parts costs less than writing each. */
+const JOINED_BYTES = 256 * 1024;
 
 /** A file's bytes, a piece at a time, so that a large file never sits in memory. */
 export type Content = () => Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
@@ -13,6 +18,22 @@ export function contentOf(io: Files, path: string, size: number, start = 0): Con
       yield bytes;
       if (bytes.length < length) return;
       at += length;
+    }
+  };
+}
+
+/** Content that is in memory. Between the pieces of a large one, other calls get a turn. */
+export function contentIn(parts: Uint8Array[]): Content {
+  if (parts.reduce((size, part) => size + part.length, 0) <= JOINED_BYTES) {
+    const whole = parts.length === 1 ? parts : [Buffer.concat(parts)];
+    return () => whole;
+  }
+  return async function* () {
+    for (const part of parts) {
+      for (let at = 0; at < part.length; at += CHUNK_BYTES) {
+        if (at > 0) await setImmediate();
+        yield part.subarray(at, at + CHUNK_BYTES);
+      }
     }
   };
 }

@@ -4,13 +4,15 @@ import { files } from "../kit/files.ts";
 import type { Context } from "../kit/runtime.ts";
 import { type Arguments, defineTool } from "../kit/tool.ts";
 import { commit } from "./change.ts";
+import { consume, contentIn } from "./content.ts";
 import { diffOf } from "./diff.ts";
 import { editable } from "./editable.ts";
 import { MAX_EDIT_BYTES } from "./limits.ts";
 import { exclusively } from "./lock.ts";
 import { replaceIn } from "./replace.ts";
+import { inTurn, isEmpty } from "./splice.ts";
 import { refuseStandIns } from "./stand-ins.ts";
-import { fileState, stateOf, type Step } from "./steps.ts";
+import { type FileState, stateOf, type Step } from "./steps.ts";
 
 const input = {
   path: z.string(),
@@ -46,19 +48,22 @@ async function plan(args: Arguments<typeof input>, { runtime }: Context): Promis
   const { bytes, info } = await io.readAll(path, MAX_EDIT_BYTES);
   const file = await editable(path, bytes, args.encoding);
   refuseStandIns(runtime, path, edits.map((edit) => edit.new_text).join("\n"), bytes);
-  let text = file.text;
-  for (const [index, edit] of edits.entries()) {
-    try {
-      const replacement = { old: file.spell(edit.old_text), fresh: file.spell(edit.new_text), all: edit.replace_all };
-      text = replaceIn(text, replacement, file.show);
-    } catch (thrown) {
-      const { code, message, hint, details } = HandrailError.from(thrown);
-      const which = edits.length > 1 ? `Edit ${index + 1} of ${edits.length}: ` : "";
-      throw new HandrailError(code, `${which}${message}. Nothing was changed`, { hint, details, cause: thrown });
-    }
-  }
-  if (text === file.text) return { steps: [], diff: "" };
+  const change = inTurn(
+    file.text,
+    edits.map((edit, index) => (text) => {
+      try {
+        const replacement = { old: file.spell(edit.old_text), fresh: file.spell(edit.new_text), all: edit.replace_all };
+        return replaceIn(text, replacement, file.show);
+      } catch (thrown) {
+        const { code, message, hint, details } = HandrailError.from(thrown);
+        const which = edits.length > 1 ? `Edit ${index + 1} of ${edits.length}: ` : "";
+        throw new HandrailError(code, `${which}${message}. Nothing was changed`, { hint, details, cause: thrown });
+      }
+    }),
+  );
+  if (isEmpty(change)) return { steps: [], diff: "" };
   const before = await stateOf(io, path, info, bytes);
-  const after = fileState(await file.toBytes(text));
-  return { steps: [{ kind: "set", path, before, after }], diff: diffOf(file.text, text, file.show) };
+  const content = contentIn(await file.bytesAfter(change));
+  const after: FileState = { type: "file", content, ...await consume(content) };
+  return { steps: [{ kind: "set", path, before, after }], diff: diffOf(file.text, change, file.show) };
 }

@@ -1,6 +1,6 @@
 import { Buffer, isUtf8 } from "node:buffer";
 import { HandrailError } from "../../base/errors.ts";
-import { sharedEnds } from "./diff.ts";
+import { type Splice, spliced } from "./splice.ts";
 import { asBuffer, charsetOf, decode, encode, ENCODING_HINT } from "./text.ts";
 
 /** A file as a string that turns back into exactly the same bytes. */
@@ -10,7 +10,8 @@ export interface Editable {
   spell(text: string): string;
   /** Part of `text` as the caller would write it. */
   show(text: string): string;
-  toBytes(text: string): Uint8Array | Promise<Uint8Array>;
+  /** The file after a change to `text`, in parts. */
+  bytesAfter(change: Splice): Uint8Array[] | Promise<Uint8Array[]>;
 }
 
 export async function editable(path: string, bytes: Uint8Array, label?: string): Promise<Editable> {
@@ -23,14 +24,18 @@ export async function editable(path: string, bytes: Uint8Array, label?: string):
       hint: ENCODING_HINT,
     });
   }
-  return { text, spell: (text) => text.toWellFormed(), show: (text) => text, toBytes: (text) => encode(text, name) };
+  return {
+    text,
+    spell: (text) => text.toWellFormed(),
+    show: (text) => text,
+    bytesAfter: async (change) => [await encode(spliced(text, change), name)],
+  };
 }
 
 /** UTF-8, stray bytes and all, as one character a byte. No sequence starts inside another, so matches are exact. */
 function bytewise(path: string, bytes: Uint8Array, isSure: boolean): Editable {
-  const original = asBuffer(bytes).toString("latin1");
   return {
-    text: original,
+    text: asBuffer(bytes).toString("latin1"),
     spell(text) {
       const spelled = Buffer.from(text).toString("latin1");
       if (isSure || spelled === text) return spelled;
@@ -39,10 +44,6 @@ function bytewise(path: string, bytes: Uint8Array, isSure: boolean): Editable {
       });
     },
     show: (text) => Buffer.from(text, "latin1").toString(),
-    toBytes(text) {
-      const [head, tail] = sharedEnds(original, text);
-      const changed = Buffer.from(text.slice(head, text.length - tail), "latin1");
-      return Buffer.concat([bytes.subarray(0, head), changed, bytes.subarray(bytes.length - tail)]);
-    },
+    bytesAfter: ({ from, to, text }) => [bytes.subarray(0, from), Buffer.from(text, "latin1"), bytes.subarray(to)],
   };
 }

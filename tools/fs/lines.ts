@@ -49,12 +49,18 @@ export interface TextFile {
   charset: Charset;
 }
 
+export interface Start {
+  offset: number;
+  totalLines?: number;
+  rest?: Uint8Array;
+}
+
 /** Where a line starts, counting from 1. Past the end, it gives how many lines there are. */
 export async function findLine(
   file: TextFile,
   line: number,
   signal: AbortSignal,
-): Promise<{ offset: number; totalLines?: number }> {
+): Promise<Start> {
   const { size, charset } = file;
   const read = chunkReader(file);
   let current = 1;
@@ -72,12 +78,12 @@ export async function findLine(
   return start === size ? { offset: start, totalLines: line - 1 } : { offset: start };
 }
 
-/** Where the last `count` lines start. A final line feed ends the last line, and starts none. */
+/** Where the last `count` lines start, and the `rest` of the file if one read held it. A final line feed starts none. */
 export async function findTail(
   file: TextFile,
   count: number,
   signal: AbortSignal,
-): Promise<number> {
+): Promise<Start> {
   const { size, charset } = file;
   const read = chunkReader(file);
   let end = isUtf16(charset) ? size - size % 2 : size;
@@ -86,8 +92,8 @@ export async function findTail(
     const at = Math.max(charset.bom, end - length);
     const bytes = await read(at, end - at);
     const found = eachLineEnd(bytes, charset, true, (lineEnd) => at + lineEnd < size && --count === 0);
-    if (found !== undefined) return at + found;
+    if (found !== undefined) return { offset: at + found, rest: end === size ? bytes.subarray(found) : undefined };
     end = at;
   }
-  return charset.bom;
+  return { offset: charset.bom };
 }

@@ -13,8 +13,33 @@ interface Turn {
   over: Promise<void>;
 }
 
-function locks({ settings }: Runtime): { folder: string; turns: Set<Turn> } {
-  return { folder: privateFolder(join(settings.dataDir, "locks")), turns: new Set() };
+/** Lock files stay open between calls, since opening one takes longer than a small write. */
+class Locks implements Disposable {
+  readonly turns = new Set<Turn>();
+  readonly #idle = new Map<number, Deno.FsFile>();
+
+  constructor(readonly folder: string) {}
+
+  /** For one call alone: a lock belongs to its descriptor. */
+  borrow(number: number): Deno.FsFile {
+    const file = this.#idle.get(number);
+    this.#idle.delete(number);
+    return file ?? Deno.openSync(join(this.folder, `files-${number}`), { create: true, write: true, mode: 0o600 });
+  }
+
+  release(number: number, file: Deno.FsFile): void {
+    file.unlockSync();
+    if (this.#idle.getOrInsert(number, file) !== file) file.close();
+  }
+
+  [Symbol.dispose](): void {
+    for (const file of this.#idle.values()) file.close();
+    this.#idle.clear();
+  }
+}
+
+function openLocks({ settings }: Runtime): Locks {
+  return new Locks(privateFolder(join(settings.dataDir, "locks")));
 }
 
 /**
@@ -26,26 +51,27 @@ export async function exclusively<T>(
   paths: string[],
   work: () => Promise<T>,
 ): Promise<T> {
-  const { folder, turns } = runtime.shared(locks);
+  const locks = runtime.shared(openLocks);
+  const { turns } = locks;
   const earlier = [...turns].filter((turn) =>
     turn.paths.some((theirs) => paths.some((ours) => isWithin(ours, theirs) || isWithin(theirs, ours)))
   );
   const { promise: over, resolve: end } = Promise.withResolvers<void>();
   const turn = { paths, over };
   turns.add(turn);
-  const held: Deno.FsFile[] = [];
+  const held = new Map<number, Deno.FsFile>();
   try {
     for (const { over } of earlier) await over;
     // One order for everyone, so that two servers never wait for each other.
     for (const number of [...new Set(paths.map((path) => crc32(path) % LOCK_FILES))].sort()) {
-      const file = Deno.openSync(join(folder, `files-${number}`), { create: true, write: true, mode: 0o600 });
-      held.push(file);
+      const file = locks.borrow(number);
+      held.set(number, file);
       while (!file.tryLockSync(true)) await sleep(RETRY_MS, signal);
     }
     signal.throwIfAborted();
     return await work();
   } finally {
-    for (const file of held) file.close();
+    for (const [number, file] of held) locks.release(number, file);
     turns.delete(turn);
     end();
   }

@@ -6,7 +6,7 @@ import type { Context } from "../kit/runtime.ts";
 import { secretVault } from "../kit/secrets.ts";
 import { type Arguments, defineTool, type Image } from "../kit/tool.ts";
 import { PAGE_BYTES } from "./limits.ts";
-import { eachLineEnd, findLine, findTail, hasBareReturns } from "./lines.ts";
+import { eachLineEnd, findLine, findTail, hasBareReturns, type Start } from "./lines.ts";
 import { asBuffer, type Charset, charsetOf, decode, decodeLossily, ENCODING_HINT, occurrences } from "./text.ts";
 
 /** Its base64 form is the most that model providers accept. */
@@ -94,12 +94,12 @@ async function read(args: Arguments<typeof input>, context: Context): Promise<Pa
   }
 
   const file = { io, path, size: head.info.size, charset };
-  const { offset, totalLines } = fromStart || line === undefined
-    ? { offset: args.offset ?? 0, totalLines: undefined }
+  const { offset, totalLines, rest }: Start = fromStart || line === undefined
+    ? { offset: args.offset ?? 0 }
     : line > 0
     ? await findLine(file, line, context.signal)
-    : { offset: await findTail(file, -line, context.signal), totalLines: undefined };
-  const window = fromStart ? head : await io.read(path, offset, budget);
+    : await findTail(file, -line, context.signal);
+  const window = fromStart ? head : rest ? { bytes: rest, info: head.info } : await io.read(path, offset, budget);
   // Files that the kernel makes up report a size of zero.
   const size = Math.max(window.info.size, window.bytes.length && offset + window.bytes.length);
   let bytes = window.bytes.subarray(0, budget);

@@ -1,6 +1,6 @@
 import { HandrailError } from "../../base/errors.ts";
-import { sharedEnds } from "./diff.ts";
 import { MAX_EDIT_BYTES } from "./limits.ts";
+import { type Splice, spliceBetween } from "./splice.ts";
 import { occurrences } from "./text.ts";
 
 const MAX_NAMED_LINES = 20;
@@ -16,11 +16,12 @@ export interface Replacement {
  * Replaces `old` in `text`. A line feed in it matches any kind of line end, and new lines end as their neighbours do.
  * Text that spells out a carriage return and matches as it stands is taken literally.
  */
-export function replaceIn(text: string, { old, fresh, all }: Replacement, show: (text: string) => string): string {
+export function replaceIn(text: string, { old, fresh, all }: Replacement, show: (text: string) => string): Splice {
   const literal = old.includes("\r") && text.includes(old);
   if (!literal && !text.includes("\n") && text.includes("\r")) {
     const [plain, sought, given] = [text, old, fresh].map((part) => part.replace(/\r\n?/g, "\n"));
-    return replaceIn(plain, { old: sought, fresh: given, all }, show).replaceAll("\n", "\r");
+    const change = replaceIn(plain, { old: sought, fresh: given, all }, show);
+    return { ...change, text: change.text.replaceAll("\n", "\r") };
   }
   const [flat, wanted, given] = [text, old, fresh].map((part) => literal ? part : part.replaceAll("\r\n", "\n"));
   const starts: number[] = [];
@@ -34,20 +35,20 @@ export function replaceIn(text: string, { old, fresh, all }: Replacement, show: 
   }
 
   // What both texts share is left alone, so that a file of mixed line ends keeps them there.
-  const [head, tail] = sharedEnds(wanted, given);
-  const inserted = given.slice(head, given.length - tail);
+  const { from: head, to: end, text: inserted } = spliceBetween(wanted, given);
   const place = flat.length === text.length ? (at: number) => at : placesIn(text);
   const parts: string[] = [];
-  let done = 0;
+  const first = place(starts[0] + head);
+  let done = first;
   let lineEnd = -1;
   for (const start of starts) {
     const from = place(start + head);
     if (lineEnd < from && lineEnd !== -2) lineEnd = text.indexOf("\n", from) < 0 ? -2 : text.indexOf("\n", from);
     const crlf = !literal && text[(lineEnd < 0 ? text.lastIndexOf("\n") : lineEnd) - 1] === "\r";
     parts.push(text.slice(done, from), crlf ? inserted.replaceAll("\n", "\r\n") : inserted);
-    done = place(start + wanted.length - tail);
+    done = place(start + end);
   }
-  return parts.join("") + text.slice(done);
+  return { from: first, to: done, text: parts.join("") };
 }
 
 /** Maps rising offsets in the text with plain line feeds to offsets in `text`. */

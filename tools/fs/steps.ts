@@ -3,7 +3,7 @@ import { HandrailError, hasCode } from "../../base/errors.ts";
 import type { FileInfo, WriteOptions } from "../../base/file-primitives.ts";
 import { newId } from "../../base/ids.ts";
 import { type Files, ifPresent } from "../kit/files.ts";
-import { consume, type Content, contentOf, digestOf } from "./content.ts";
+import { consume, type Content, contentIn, contentOf, digestOf } from "./content.ts";
 
 /** A file, or for an append the part of it from `start` on. */
 export interface FileState {
@@ -50,7 +50,7 @@ export async function stateOf(io: Files, path: string, info: FileInfo | undefine
   if (type === "directory") return { type, mode };
   if (type === "symlink") return { type, target: await io.readLink(path) };
   if (type !== "file") return { type: "other" };
-  return { type, size, mode, modifiedMs, seen: info, content: bytes ? () => [bytes] : contentOf(io, path, size) };
+  return { type, size, mode, modifiedMs, seen: info, content: bytes ? contentIn([bytes]) : contentOf(io, path, size) };
 }
 
 export function inverse(step: Step): Step {

@@ -9,6 +9,7 @@ import { diffOf } from "./diff.ts";
 import { CHUNK_BYTES } from "./limits.ts";
 import { exclusively } from "./lock.ts";
 import { checkFileName, checkMode } from "./slips.ts";
+import { spliceBetween } from "./splice.ts";
 import { refuseStandIns } from "./stand-ins.ts";
 import { fileState, stateOf, type Step } from "./steps.ts";
 import { BOM_BYTES, charsetOf, decodeLossily, encode } from "./text.ts";
@@ -37,7 +38,7 @@ export const fsWrite = defineTool({
     if (encoding === "base64") return `${path}\n${append ? "Append" : "Write"} ${fromBase64(content).length} bytes`;
     const old = append ? undefined : await ifPresent(files(runtime).read(path, 0, CHUNK_BYTES));
     const text = old ? decodeLossily(old.bytes, charsetOf(old.bytes, encoding).name) : "";
-    return `${path}${append ? " (append)" : ""}\n${diffOf(text, content)}`;
+    return `${path}${append ? " (append)" : ""}\n${diffOf(text, spliceBetween(text, content))}`;
   },
   async run({ path, content, encoding, append, atomic, create_parents, mode }, context) {
     checkMode(mode);

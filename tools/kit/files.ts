@@ -44,10 +44,19 @@ function hung(path: string): HandrailError {
   });
 }
 
+interface Look {
+  path: string;
+  ticks: number;
+  reject(error: HandrailError): void;
+}
+
 /** The file primitives with readable errors, and with a deadline on everything that only looks. */
 export class Files implements FilePrimitives {
   readonly #primitives: FilePrimitives;
-  readonly #hung = new Set<{ path: string }>();
+  readonly #looks = new Set<Look>();
+  readonly #hung = new Set<Look>();
+  /** One for all looks, since a timer costs more than a small read. */
+  #clock?: ReturnType<typeof setInterval>;
 
   constructor(primitives: FilePrimitives) {
     this.#primitives = primitives;
@@ -131,30 +140,29 @@ export class Files implements FilePrimitives {
       if (isWithin(path, call.path) || this.#hung.size >= MAX_HUNG) return Promise.reject(hung(call.path));
     }
     return new Promise((resolve, reject) => {
-      const call = { path };
-      let timer: ReturnType<typeof setInterval> | undefined;
-      let settled = false;
+      const look = { path, ticks: STALL_MS / TICK_MS * (1 + Math.floor(bytes / SLOW_BYTES)), reject };
       const settle = <Value>(finish: (value: Value) => void) => (value: Value): void => {
-        settled = true;
-        clearInterval(timer);
-        this.#hung.delete(call);
+        if (!this.#looks.delete(look)) this.#hung.delete(look);
         finish(value);
       };
       start().then(settle(resolve), settle((thrown) => reject(explained(thrown, path))));
-      // A read that ran on this thread has settled by now, and needs no timer.
-      void Promise.resolve().then(() => {
-        if (settled) return;
-        // Time is counted in ticks, so that a wait for a locked database on this thread is not blamed on the volume.
-        let ticks = STALL_MS / TICK_MS * (1 + Math.floor(bytes / SLOW_BYTES));
-        timer = setInterval(() => {
-          if (--ticks > 0) return;
-          clearInterval(timer);
-          this.#hung.add(call);
-          reject(hung(path));
-        }, TICK_MS);
-      });
+      this.#looks.add(look);
+      this.#clock ??= setInterval(this.#tick, TICK_MS);
     });
   }
+
+  /** Time is counted in ticks, so that a wait for a locked database on this thread is not blamed on the volume. */
+  #tick = (): void => {
+    for (const look of this.#looks) {
+      if (--look.ticks > 0) continue;
+      this.#looks.delete(look);
+      this.#hung.add(look);
+      look.reject(hung(look.path));
+    }
+    if (this.#looks.size > 0) return;
+    clearInterval(this.#clock);
+    this.#clock = undefined;
+  };
 }
 
 function open(runtime: Runtime): Files {
