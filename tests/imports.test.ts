@@ -4,6 +4,7 @@ import { globSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
+import { rerun } from "../base/program.ts";
 import { copyOfProgram, Machine, ROOT } from "./support/machine.ts";
 
 const MAY_IMPORT = {
@@ -31,6 +32,11 @@ Deno.test("only ffi/ loads native code", () => {
   assert.deepEqual(sources.filter(({ text }) => text.includes("Deno.dlopen(")).map(({ path }) => path), [
     "ffi/library.ts",
   ]);
+});
+
+Deno.test("the launcher passes the V8 flags that the supervisor does, so that cached code serves both", () => {
+  const [flags] = Deno.readTextFileSync(join(ROOT, "handrail")).match(/--v8-flags=\S+/);
+  assert.deepEqual(rerun([], []).filter((word) => word.startsWith("--v8-flags")), [flags]);
 });
 
 Deno.test("the supervisor and the server answer tools/list without Node's slow modules", async () => {
