@@ -149,6 +149,17 @@ Deno.test("reading files", async (t) => {
     assert.doesNotMatch((await d.call("fs_list", {})).entries, /kept/);
   });
 
+  await t.step("search numbers the lines of a file with bare returns as a read does", async () => {
+    d.put("mac/a.txt", "one\rtwo\rthree\r");
+    d.put("mac/long.txt", `${"x".repeat(400)}\rtwo\r`);
+    d.put("mac/progress.log", "1%\rtwo\ndone\n");
+    const search = async (args) => (await d.call("fs_search", { path: "mac", ...args })).matches;
+    assert.equal(await search({ pattern: "two" }), "a.txt\n2:two\nlong.txt\n2:two\nprogress.log\n1:1%\rtwo");
+    assert.equal(await search({ pattern: "one.*three", regex: true }), undefined);
+    const anchored = { path: "mac/a.txt", pattern: "^two$", regex: true, context_lines: 1 };
+    assert.equal(await search(anchored), "a.txt\n1-one\n2:two\n3-three");
+  });
+
   await t.step("search finds text, patterns and names", async () => {
     d.put("src/a.ts", "one\r\nNeedle(1)\r\nthree\r\n");
     d.put("src/b.md", "needle(2)\n");

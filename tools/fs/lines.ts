@@ -1,6 +1,8 @@
-import type { Files } from "../kit/files.ts";
-import { type Charset, isUtf16 } from "./text.ts";
+import { type Files, ifPresent } from "../kit/files.ts";
+import { type Charset, charsetOf, decodeLossily, isUtf16 } from "./text.ts";
 
+/** Enough to show a file's encoding and its kind of line end. */
+export const HEAD_BYTES = 4096;
 /** Scans start small, because most end soon, and grow to this. */
 const MAX_CHUNK_BYTES = 1024 * 1024;
 const FIRST_CHUNK_BYTES = 16 * 1024;
@@ -12,6 +14,14 @@ const [FEED, RETURN] = [0x0a, 0x0d];
 export async function hasBareReturns(io: Files, path: string, head: Uint8Array, size: number): Promise<boolean> {
   if (head.includes(FEED) || !head.includes(RETURN) || size > MAX_BARE_RETURN_BYTES) return false;
   return !(await io.read(path, 0, size)).bytes.includes(FEED);
+}
+
+/** The text of a file that has bare returns, with a line feed for each. Nothing for any other file. */
+export async function withLineFeeds(io: Files, path: string): Promise<string | undefined> {
+  const head = await ifPresent(io.read(path, 0, HEAD_BYTES));
+  if (!head || !await hasBareReturns(io, path, head.bytes, head.info.size)) return undefined;
+  const { bytes } = await io.readAll(path, MAX_BARE_RETURN_BYTES);
+  return decodeLossily(bytes, charsetOf(bytes).name).replaceAll("\r", "\n");
 }
 
 /** Calls `visit` with the offset just past each line end, until it returns true. Returns that offset. */

@@ -6,13 +6,11 @@ import type { Context } from "../kit/runtime.ts";
 import { secretVault } from "../kit/secrets.ts";
 import { type Arguments, defineTool, type Image } from "../kit/tool.ts";
 import { PAGE_BYTES } from "./limits.ts";
-import { eachLineEnd, findLine, findTail, hasBareReturns, type Start } from "./lines.ts";
+import { eachLineEnd, findLine, findTail, hasBareReturns, HEAD_BYTES, type Start } from "./lines.ts";
 import { asBuffer, type Charset, charsetOf, decode, decodeLossily, ENCODING_HINT, occurrences } from "./text.ts";
 
 /** Its base64 form is the most that model providers accept. */
 const MAX_IMAGE_BYTES = 3_750_000;
-/** Enough to show a file's encoding and its kind of line end. */
-const HEAD_BYTES = 4096;
 const IMAGE_SIGNATURES: [mimeType: string, signature: RegExp][] = [
   ["image/png", /^\x89PNG\r\n/],
   ["image/jpeg", /^\xff\xd8\xff/],

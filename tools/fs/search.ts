@@ -4,10 +4,11 @@ import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
 import { characterEnd } from "../kit/capture.ts";
 import { files } from "../kit/files.ts";
-import { runHelper } from "../kit/run-helper.ts";
+import { type HelperResult, runHelper } from "../kit/run-helper.ts";
 import { type SecretMask, secretVault } from "../kit/secrets.ts";
 import { type Arguments, defineTool } from "../kit/tool.ts";
 import { PAGE_BYTES } from "./limits.ts";
+import { withLineFeeds } from "./lines.ts";
 
 const DEFAULT_RESULTS = 200;
 /** Longer lines are cut, so that one minified file cannot fill the result. */
@@ -43,14 +44,19 @@ export const fsSearch = defineTool({
   input,
   paths: () => ({ path: "read" }),
   async run(args, context) {
-    const { type } = await files(context.runtime).stat(args.path);
+    const io = files(context.runtime);
+    const { type } = await io.stat(args.path);
     if (type !== "file" && type !== "directory") {
       throw new HandrailError("EFTYPE", `Not a file or folder: ${args.path}`);
     }
     const [root, subject] = type === "file" ? [dirname(args.path), `./${basename(args.path)}`] : [args.path, "./"];
     const mask = context.runtime.shared(secretVault).mask();
-    const argv = command({ ...args, glob: args.glob && anchored(args.glob, root) }, subject, LINE_BYTES + mask.reach);
-    const output = await runHelper(context, { argv, cwd: root, maxBytes: MAX_OUTPUT_BYTES, readOnly: true });
+    const options = { ...args, glob: args.glob && anchored(args.glob, root) };
+    const search = (subject: string, stdin?: string): Promise<HelperResult> => {
+      const argv = command(options, subject, LINE_BYTES + mask.reach);
+      return runHelper(context, { argv, cwd: root, stdin, maxBytes: MAX_OUTPUT_BYTES, readOnly: true });
+    };
+    const output = await search(subject);
     const problems = output.stderr.split("\n").filter((line) =>
       line && !/No files were searched|^Running with/.test(line)
     );
@@ -59,10 +65,17 @@ export const fsSearch = defineTool({
     ) {
       throw new HandrailError("INVALID_ARGUMENT", `The search cannot run: ${problems.join("\n").slice(0, 1000)}`);
     }
-    const found = parse(new TextDecoder().decode(output.bytes), root, args.pattern === undefined)
+    const lines = parse(output, (name) => join(root, name), args.pattern === undefined)
       .filter(({ path }) => context.permits({ kind: "file", access: "read", path }))
-      .map((match) => mask.isEmpty || !match.text ? match : { ...match, text: shortened(match.text, mask) })
       .sort((a, b) => a.path === b.path ? 0 : a.path < b.path ? -1 : 1);
+    // Ripgrep takes a file whose lines end in carriage returns for one line, so it gets that text again with line feeds.
+    const searchAgain = async (path: string): Promise<Match[] | undefined> => {
+      const text = await withLineFeeds(io, path);
+      return text === undefined ? undefined : parse(await search("-", text), () => path);
+    };
+    const alone = type === "file" && args.pattern !== undefined ? await searchAgain(args.path) : undefined;
+    const found = (alone ?? await splitFirstLines(lines, args, searchAgain))
+      .map((match) => mask.isEmpty || !match.text ? match : { ...match, text: shortened(match.text, mask) });
     const matches = firstOf(found, root, args);
     const truncated = output.truncated || matches.length < found.length;
     const count = matches.filter((match) => !match.context).length;
@@ -110,17 +123,34 @@ function command(args: Args, subject: string, columns: number): string[] {
   ];
 }
 
-function parse(output: string, root: string, namesOnly: boolean): Match[] {
-  if (namesOnly) return output.split("\0").slice(0, -1).map((name) => ({ path: join(root, name) }));
+function parse({ bytes }: HelperResult, pathOf: (name: string) => string, namesOnly = false): Match[] {
+  const output = new TextDecoder().decode(bytes);
+  if (namesOnly) return output.split("\0").slice(0, -1).map((name) => ({ path: pathOf(name) }));
   return Array.from(
-    output.matchAll(/(?<=^|\n)(\.\/[^\0]+)\0(\d+)([:-])([^\n]*?)\r?\n/g),
+    output.matchAll(/(?<=^|\n)(\.\/[^\0]+|<stdin>)\0(\d+)([:-])([^\n]*?)\r?\n/g),
     ([, name, line, mark, text]) => ({
-      path: join(root, name),
+      path: pathOf(name),
       line: Number(line),
       text,
       ...mark === "-" && { context: true as const },
     }),
   );
+}
+
+/** Gives `split` each file whose first line may be many, until there are more matches than can be shown. */
+async function splitFirstLines(
+  lines: Match[],
+  { max_results: most = DEFAULT_RESULTS }: Args,
+  split: (path: string) => Promise<Match[] | undefined>,
+): Promise<Match[]> {
+  const found: Match[][] = [];
+  for (const match of lines) {
+    const { path, line, text = "" } = match;
+    const mayBeMany = line === 1 && most >= 0 && (text.includes("\r") || Buffer.byteLength(text) >= LINE_BYTES);
+    found.push(mayBeMany && await split(path) || [match]);
+    most -= found.at(-1)!.filter(({ context }) => !context).length;
+  }
+  return found.flat();
 }
 
 /** Cuts a long line as ripgrep would, but never inside a secret. */
