@@ -5,6 +5,8 @@ import type { Context, Outcome, Runtime, ToolListing } from "./runtime.ts";
 
 /** A result holds at most this much text unless the caller asks for more. */
 export const RESULT_BYTES = 40_000;
+/** Once the middle must go anyway, more of the two ends seldom tells a model more. */
+export const EXCERPT_BYTES = 20_000;
 
 export const SCOPES = ["read", "write", "run", "browser", "desktop"] as const;
 /** The part of the policy that a remote client must have been given to use a tool. */

@@ -1,16 +1,15 @@
 import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
 import { withoutEscapes } from "../../base/escapes.ts";
+import { lazyTimer } from "../../base/lazy-timer.ts";
 import { explainLaunch, launchClaims, launchInput, launchPaths, prepareLaunch } from "../kit/launching.ts";
 import { checkoutHint, processHint } from "../kit/sandbox-hint.ts";
 import { SECRET_REFERENCE } from "../kit/secrets.ts";
-import { defineTool, RESULT_BYTES } from "../kit/tool.ts";
+import { defineTool, EXCERPT_BYTES, RESULT_BYTES } from "../kit/tool.ts";
 import { jobFacts, secretsToMask, shellService } from "./shared.ts";
 
 /** Leaves room in a result for its other fields. */
 const OUTPUT_BYTES = RESULT_BYTES - 2000;
-/** Once the middle must go anyway, more of the two ends seldom tells a model more. */
-const EXCERPT_BYTES = 20_000;
 const PROGRESS_MS = 2000;
 
 export const shellExec = defineTool({
@@ -46,7 +45,11 @@ export const shellExec = defineTool({
     const cap = runtime.policy.run.limits.outputBytes ?? Infinity;
     const start = performance.now();
     const elapsed = (): number => Math.round(performance.now() - start);
-    const ticker = setInterval(() => context.progress(`Running for ${Math.round(elapsed() / 1000)} s`), PROGRESS_MS);
+    const tick = (): void => {
+      context.progress(`Running for ${Math.round(elapsed() / 1000)} s`);
+      stopTicking = lazyTimer(PROGRESS_MS, tick);
+    };
+    let stopTicking = lazyTimer(PROGRESS_MS, tick);
     const { stdout, stderr, ...end } = await shellService(runtime).exec({
       request,
       stdin,
@@ -57,7 +60,7 @@ export const shellExec = defineTool({
       streamBytes: Math.min(cap, max_output_bytes ?? OUTPUT_BYTES),
       totalBytes: Math.min(cap, max_output_bytes ? 2 * max_output_bytes : OUTPUT_BYTES),
       excerptBytes: max_output_bytes ? undefined : EXCERPT_BYTES,
-    }, context.signal).finally(() => clearInterval(ticker));
+    }, context.signal).finally(() => stopTicking());
 
     const { exitCode = null, signal = null, timedOut = false, report = {} } = end.exit ?? {};
     const failure = exitCode && !args.unsandboxed ? stderr.text || stdout.text : undefined;

@@ -1,5 +1,5 @@
 import type { ErrorBody } from "../../base/errors.ts";
-import { RESULT_BYTES } from "../kit/tool.ts";
+import { EXCERPT_BYTES, RESULT_BYTES } from "../kit/tool.ts";
 import type { Attempt } from "./journal.ts";
 import type { Run } from "./runs.ts";
 
@@ -62,9 +62,10 @@ export function reportRun(
 }
 
 /** The report within the size of a result. The smallest results stay whole, and the rest share what is left. */
-export function bounded(report: RunReport, most: number = RESULT_BYTES): RunReport {
+export function bounded(report: RunReport, most?: number): RunReport {
   const sizes = new Map(report.steps.map((step) => [step, JSON.stringify(step.result)?.length ?? 0]));
-  let room = most - 2000 - 60 * sizes.size;
+  const excerpt = most ?? EXCERPT_BYTES;
+  let room = (most ?? RESULT_BYTES) - 2000 - 60 * sizes.size;
   if ([...sizes.values()].reduce((sum, size) => sum + size, 0) <= room) return report;
   const kept = new Map(
     [...sizes].sort(([, a], [, b]) => a - b).map(([step, size], index) => {
@@ -72,7 +73,11 @@ export function bounded(report: RunReport, most: number = RESULT_BYTES): RunRepo
       room -= Math.min(size, share);
       return [step, {
         ...step,
-        result: size <= share ? step.result : share < 300 ? "[omitted]" : shrink(step.result, share * 0.8),
+        result: size <= share
+          ? step.result
+          : share < 300
+          ? "[omitted]"
+          : shrink(step.result, Math.min(share * 0.8, excerpt)),
       }];
     }),
   );

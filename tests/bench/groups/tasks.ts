@@ -1,6 +1,5 @@
-/** Whole tasks, each done the shortest way that a server's own tools allow. What counts is what the model is sent. */
+/** Whole tasks, each done in the fewest calls that a server's tools allow, a shell's `&&` included. What counts is what the model is sent. */
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { freePort } from "../../support/machine.ts";
 import type { Bench, PerContender } from "../bench.ts";
 import { isOurs } from "../contenders.ts";
@@ -10,6 +9,8 @@ type Call = (tool: string, args: object) => Promise<string>;
 
 interface Task {
   name: string;
+  /** What a model must read before it can choose its next step, or answer. No server can take fewer calls. */
+  reads: string[];
   prepare(write: (name: string, text: string) => void): void;
   /** Gives the text that must show the task done. */
   run: PerContender<(call: Call, folder: string) => Promise<string>>;
@@ -25,14 +26,11 @@ const shell = {
 const field = (text: string, name: string): string => new RegExp(`"${name}": ?"([^"]+)"`).exec(text)![1];
 const pidIn = (text: string): number => Number(/PID (\d+)/.exec(text)![1]);
 
-/** A model polls about this often at best. */
-async function pollUntil(pattern: RegExp, look: () => Promise<string>): Promise<void> {
-  while (!pattern.test(await look())) await sleep(500);
-}
-
 const TEST = "python3 -B test.py";
+const FIX_AND_TEST = `perl -pi -e 's/\\(len\\(v\\) \\+ 1\\)/len(v)/' stats.py && ${TEST}`;
 const fixTest: Task = {
   name: "Fix a failing test",
+  reads: ["the failure", "the source that it points to", "the new result"],
   prepare(write) {
     write(
       "stats.py",
@@ -48,31 +46,33 @@ const fixTest: Task = {
       const path = join(folder, "stats.py");
       await shell.handrail(call, folder, TEST);
       await call("fs_read", { path });
-      await call("fs_edit", { path, edits: [{ old_text: "(len(v) + 1)", new_text: "len(v)" }] });
-      return shell.handrail(call, folder, TEST);
+      return call("workflow_run", {
+        steps: [
+          { tool: "fs_edit", args: { path, edits: [{ old_text: "(len(v) + 1)", new_text: "len(v)" }] } },
+          { tool: "shell_exec", args: { command: TEST, cwd: folder } },
+        ],
+      });
     },
     async darwinrelay(call, folder) {
       await shell.darwinrelay(call, folder, TEST);
       await call("fs_read", { path: join(folder, "stats.py") });
-      const hunk =
-        "@@ -1,3 +1,3 @@\n def mean(v):\n-    return sum(v) / (len(v) + 1)\n+    return sum(v) / len(v)\n # A line of the rest of the module.\n";
-      await call("apply_patch", { cwd: folder, patch: `--- a/stats.py\n+++ b/stats.py\n${hunk}` });
-      return shell.darwinrelay(call, folder, TEST);
+      return shell.darwinrelay(call, folder, FIX_AND_TEST);
     },
     async "desktop-commander"(call, folder) {
-      const path = join(folder, "stats.py");
       await shell.commander(call, folder, TEST);
-      await call("read_file", { path });
-      await call("edit_block", { file_path: path, old_string: "(len(v) + 1)", new_string: "len(v)" });
-      return shell.commander(call, folder, TEST);
+      await call("read_file", { path: join(folder, "stats.py") });
+      return shell.commander(call, folder, FIX_AND_TEST);
     },
   },
   done: /ALL PASS/,
 };
 
 const serverOn = (port: number): string => `sleep 2; exec python3 -u -m http.server ${port} --bind 127.0.0.1`;
+const fetchFrom = (port: number): string =>
+  `(${serverOn(port)}) >/dev/null 2>&1 & until curl -s 127.0.0.1:${port}; do sleep 0.2; done; kill $!`;
 const checkServer: Task = {
   name: "Start a server, fetch a page, stop it",
+  reads: ["the page"],
   prepare: (write) => write("index.html", "It works"),
   run: {
     handrail(call, cwd) {
@@ -86,24 +86,8 @@ const checkServer: Task = {
         ],
       });
     },
-    async darwinrelay(call, cwd) {
-      const port = freePort();
-      const job_id = field(await call("shell_start", { command: serverOn(port), cwd }), "id");
-      await pollUntil(/Serving HTTP/, () => call("shell_job_status", { job_id }));
-      const page = await shell.darwinrelay(call, cwd, `curl -s 127.0.0.1:${port}`);
-      await call("shell_job_kill", { job_id });
-      return page;
-    },
-    async "desktop-commander"(call, cwd) {
-      const port = freePort();
-      const started = await call("start_process", { command: `cd '${cwd}'; ${serverOn(port)}`, timeout_ms: 3000 });
-      if (!/Serving HTTP/.test(started)) {
-        await pollUntil(/Serving HTTP/, () => call("read_process_output", { pid: pidIn(started) }));
-      }
-      const page = await shell.commander(call, cwd, `curl -s 127.0.0.1:${port}`);
-      await call("force_terminate", { pid: pidIn(started) });
-      return page;
-    },
+    darwinrelay: (call, cwd) => shell.darwinrelay(call, cwd, fetchFrom(freePort())),
+    "desktop-commander": (call, cwd) => shell.commander(call, cwd, fetchFrom(freePort())),
   },
   done: /It works/,
 };
@@ -112,6 +96,7 @@ const FILES = Array.from({ length: 10 }, (_, index) => `module${index}.js`);
 const [OLD, NEW] = ["fetchUser(", "loadUser("];
 const rename: Task = {
   name: "Find a name and edit ten files",
+  reads: ["where the name stands", "that the edits were made"],
   prepare(write) {
     for (const name of FILES) {
       write(name, `${"// Other code.\n".repeat(40)}const user = ${OLD}id);\n${"// Other code.\n".repeat(40)}`);
@@ -137,32 +122,29 @@ const rename: Task = {
   done: /loadUser/,
 };
 
-const LINES = ["import json", "rows = json.load(open('data.json'))", "len(rows)", "sum(row['n'] for row in rows)"];
+const LOOK = "import json; rows = json.load(open('data.json')); print(len(rows), rows[0])";
+const SUM = "sum(row['n'] for row in rows)";
 const explore: Task = {
   name: "Explore data in a REPL",
+  reads: ["the data's shape", "the sum"],
   prepare: (write) => write("data.json", JSON.stringify(Array.from({ length: 1000 }, (_, n) => ({ n })))),
   run: {
     async handrail(call, cwd) {
-      const session_id = field(
-        await call("pty_start", { command: "python3", args: ["-q"], cwd, wait_for: ">>> $" }),
-        "sessionId",
-      );
-      let text = "";
-      for (const line of LINES) text = await call("pty_write", { session_id, data: `${line}\r`, wait_for: ">>> $" });
-      return text;
+      const started = await call("pty_start", { command: "python3", args: ["-qic", LOOK], cwd, wait_for: ">>> $" });
+      return started +
+        await call("pty_write", { session_id: field(started, "sessionId"), data: `${SUM}\r`, wait_for: ">>> $" });
     },
     async "desktop-commander"(call, cwd) {
-      const pid = pidIn(await shell.commander(call, cwd, "python3 -qi"));
-      let text = "";
-      for (const input of LINES) text = await call("interact_with_process", { pid, input, timeout_ms: 5000 });
-      return text;
+      const started = await shell.commander(call, cwd, `python3 -uqic "${LOOK}"`);
+      return started + await call("interact_with_process", { pid: pidIn(started), input: SUM, timeout_ms: 5000 });
     },
   },
-  done: /499500/,
+  done: /1000 \{'n': 0\}[^]*499500/,
 };
 
 const readLog: Task = {
   name: "Find an error in a log, with its context",
+  reads: ["the lines"],
   prepare: (write) =>
     write(
       "app.log",
@@ -179,7 +161,7 @@ const readLog: Task = {
 };
 
 export async function run(bench: Bench): Promise<void> {
-  const totals = { bytes: { handrail: 0, "best peer": 0 }, calls: { handrail: 0, "best peer": 0 } };
+  const totals = { bytes: { handrail: 0, "best peer": 0 }, calls: { handrail: 0, "best peer": 0, floor: 0 } };
   for (const [index, task] of [fixTest, checkServer, rename, explore, readLog].entries()) {
     const counts = { bytes: {} as Record<string, number>, calls: {} as Record<string, number> };
     for (const contender of bench.among(...Object.keys(task.run))) {
@@ -197,8 +179,10 @@ export async function run(bench: Bench): Promise<void> {
       }, folder);
       if (!task.done.test(text)) throw new Error(`${task.name}, ${name}: ${text.slice(-300)}`);
     }
+    bench.report({ name: task.name, unit: "bytes", values: counts.bytes });
+    bench.report({ name: "  its calls", unit: "calls", values: { ...counts.calls, floor: task.reads.length } });
+    if (Object.keys(counts.calls).some((name) => !isOurs(name))) totals.calls.floor += task.reads.length;
     for (const unit of ["bytes", "calls"] as const) {
-      bench.report({ name: unit === "bytes" ? task.name : "  its calls", unit, values: counts[unit] });
       const peers = Object.entries(counts[unit]).filter(([name]) => !isOurs(name)).map(([, count]) => count);
       totals[unit].handrail += peers.length > 0 ? counts[unit].handrail : 0;
       totals[unit]["best peer"] += peers.length > 0 ? Math.min(...peers) : 0;
