@@ -2,11 +2,7 @@ import { join } from "node:path";
 import { Database } from "./database.ts";
 import type { Settings } from "./settings.ts";
 
-export function statePath(settings: Settings): string {
-  return join(settings.dataDir, "state.db");
-}
-
 /** Opens the state that all Handrail processes share. The audit has a file of its own. */
 export function openState(settings: Settings): Database {
-  return new Database(statePath(settings));
+  return new Database(join(settings.dataDir, "state.db"));
 }

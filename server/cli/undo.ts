@@ -3,7 +3,6 @@ import { parseArgs } from "node:util";
 import { HandrailError } from "../../base/errors.ts";
 import { lstatIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
-import { openState } from "../../base/state.ts";
 import { listChanges, type ListedChange } from "../store/changes.ts";
 import { supervise } from "../supervisor/supervise.ts";
 import { print, printable } from "./io.ts";
@@ -24,8 +23,7 @@ function line({ id, at, undoneBy, parts }: ListedChange): string {
 export async function run(args: string[], settings: Settings): Promise<number | void> {
   const [id, extra] = parseArgs({ args, allowPositionals: true }).positionals;
   if (extra) throw new HandrailError("INVALID_ARGUMENT", "Name one change");
-  using store = openState(settings);
-  const changes = listChanges(store, LISTED, id);
+  const changes = listChanges(settings, LISTED, id);
   if (!id) return print(changes.map(line).join("\n") || "No file has been changed.");
   const [change] = changes;
   if (!change?.parts.length) throw new HandrailError("FS_NO_CHANGE", `No change ${id} is kept`);

@@ -81,8 +81,8 @@ export const VIEWS: Record<string, View> = {
     })),
     ...questions.open(),
   ],
-  changes: ({ store }) =>
-    listChanges(store, SHOWN_CHANGES).map(({ parts, ...change }) => ({
+  changes: ({ settings }) =>
+    listChanges(settings, SHOWN_CHANGES).map(({ parts, ...change }) => ({
       ...change,
       parts: parts.slice(0, SHOWN_PARTS),
       moreParts: Math.max(0, parts.length - SHOWN_PARTS),

@@ -1,10 +1,9 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { privateFolder, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
-import { openState, statePath } from "../../base/state.ts";
-import { Journal } from "../../tools/fs/journal.ts";
-import type { Runtime } from "../../tools/kit/runtime.ts";
+import { openState } from "../../base/state.ts";
+import { openChanges } from "../../tools/fs/journal.ts";
 import { SecretVault } from "../../tools/kit/secrets.ts";
 import { Jobs } from "../../tools/shell/jobs.ts";
 import { Questions } from "../../tools/user/questions.ts";
@@ -14,6 +13,8 @@ import { digestKey } from "../gate/record.ts";
 import { OAuthRecords } from "../http/oauth/records.ts";
 import { Approvals } from "../store/approvals.ts";
 import { type Examination, type Finding, ready } from "./row.ts";
+
+const FILES = ["state.db", "undo.db"];
 
 function versionsIn(path: string): Map<string, number> {
   using database = new DatabaseSync(path, { timeout: 2000 });
@@ -28,16 +29,10 @@ function ownVersions(settings: Settings): Map<string, number> {
   try {
     const fresh = { ...settings, dataDir };
     using store = openState(fresh);
-    const runtime = { store, settings: fresh } as Runtime;
-    void [
-      new Approvals(store),
-      new Jobs(store, fresh),
-      new OAuthRecords(store),
-      new Journal(runtime),
-      digestKey(runtime),
-    ];
+    using _changes = openChanges(fresh);
+    void [new Approvals(store), new Jobs(store, fresh), new OAuthRecords(store), digestKey({ store })];
     void [new SecretVault(store), new Questions(store), new Runs(store, fresh), new Schedules(store, fresh)];
-    return versionsIn(store.path);
+    return new Map(FILES.flatMap((name) => [...versionsIn(join(dataDir, name))]));
   } finally {
     Deno.removeSync(dataDir, { recursive: true });
   }
@@ -46,9 +41,8 @@ function ownVersions(settings: Settings): Map<string, number> {
 /** Looks without migrating, so that a version that fails its check-up leaves the records fit for the one before. */
 export function checkRecords({ settings }: Examination): Finding {
   Deno.removeSync(Deno.makeTempFileSync({ dir: privateFolder(settings.dataDir) }));
-  const path = statePath(settings);
-  if (statIfAny(path)) {
-    const own = ownVersions(settings);
+  const own = ownVersions(settings);
+  for (const path of FILES.map((name) => join(settings.dataDir, name)).filter(statIfAny)) {
     let stored: Map<string, number>;
     try {
       stored = versionsIn(path);

@@ -27,7 +27,7 @@ const HERE_DOCUMENT = /(<<-? *\\?["']?(\w+)["']?[^\n]*\n)[^]*?(\n\t*\2(?=\n|$)|$
 const KEY_SCHEMA = ["CREATE TABLE digest_key (key BLOB NOT NULL); INSERT INTO digest_key VALUES (randomblob(32))"];
 
 /** For `runtime.shared`. */
-export function digestKey({ store }: Runtime): string {
+export function digestKey({ store }: Pick<Runtime, "store">): string {
   return store.migrate("audit", KEY_SCHEMA).get<{ key: string }>("SELECT hex(key) AS key FROM digest_key")!.key;
 }
 

@@ -1,4 +1,5 @@
-import type { Database } from "../../base/database.ts";
+import type { Settings } from "../../base/settings.ts";
+import { openChanges } from "../../tools/fs/journal.ts";
 import { pathsOf, type Step } from "../../tools/fs/steps.ts";
 
 /** A file change as the user sees it, whichever caller made it. */
@@ -22,8 +23,8 @@ function verbOf(step: Step): string {
 }
 
 /** The latest changes in the undo journal, or the one with this id. */
-export function listChanges(store: Database, most: number, id?: string): ListedChange[] {
-  if (!store.get("SELECT 1 FROM schema_versions WHERE part = 'files'")) return [];
+export function listChanges(settings: Settings, most: number, id?: string): ListedChange[] {
+  using store = openChanges(settings);
   const sql = `SELECT id, caller, at, undoes, undone_by AS undoneBy, steps FROM file_changes
                WHERE id = coalesce(?, id) ORDER BY number DESC LIMIT ?`;
   type Row = Omit<ListedChange, "parts"> & { steps: string | null };

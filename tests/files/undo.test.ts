@@ -44,7 +44,7 @@ Deno.test("managing files and undoing changes", async (t) => {
     const saved = () => readdirSync(join(d.dataDir, "undo"));
     assert(saved().includes(ids[1]));
     {
-      using state = new DatabaseSync(join(d.dataDir, "state.db"));
+      using state = new DatabaseSync(join(d.dataDir, "undo.db"));
       state.prepare("UPDATE file_changes SET at = at - 8 * 86400000 WHERE id IN (?, ?)").run(ids[0], ids[1]);
     }
     await d.restart();

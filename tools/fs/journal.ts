@@ -1,9 +1,10 @@
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
-import type { Database } from "../../base/database.ts";
+import { Database } from "../../base/database.ts";
 import { HandrailError, unless } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { privateFolder, statIfAny } from "../../base/paths.ts";
+import type { Settings } from "../../base/settings.ts";
 import type { Caller, Runtime } from "../kit/runtime.ts";
 import type { Content } from "./content.ts";
 import { CHUNK_BYTES, UNDO_CHANGES, UNDO_DAYS, UNDO_TOTAL_BYTES } from "./limits.ts";
@@ -29,16 +30,20 @@ export interface Change {
   steps?: Step[];
 }
 
+/** Kept apart from the other state, so that a workflow which flushes that does not wait for all of this. */
+export function openChanges({ dataDir }: Settings): Database {
+  return new Database(join(dataDir, "undo.db")).migrate("files", MIGRATIONS);
+}
+
 /** The record of file changes: their steps in the store, and what they destroyed there or in one private file each. */
-export class Journal {
+export class Journal implements Disposable {
   readonly #store: Database;
   readonly #folder: string;
   #sincePruned = { changes: Infinity, bytes: 0 };
 
   constructor(readonly runtime: Runtime) {
-    const { store, settings } = runtime;
-    this.#store = store.migrate("files", MIGRATIONS);
-    this.#folder = privateFolder(join(settings.dataDir, "undo"));
+    this.#store = openChanges(runtime.settings);
+    this.#folder = privateFolder(join(runtime.settings.dataDir, "undo"));
     this.#removeOrphans();
   }
 
@@ -181,6 +186,10 @@ export class Journal {
       ...[Date.now() - UNDO_DAYS * DAY_MS, UNDO_TOTAL_BYTES, UNDO_CHANGES],
     );
     for (const { id } of expired) this.forget(id);
+  }
+
+  [Symbol.dispose](): void {
+    this.#store[Symbol.dispose]();
   }
 }
 
