@@ -16,9 +16,17 @@ async function firstLine(child) {
   return new TextDecoder().decode(value).trim();
 }
 
+/** The port itself, for a measurement. It seals the library for the whole process, so no test uses it. */
+export async function openPort(env) {
+  const files = { read: [], write: [], deny: [], protect: [], otherwise: "deny" };
+  const port = desktopPort(loadLibrary(readSettings(ROOT), { workspaces: [], changes: "deny", files }, "keeper"));
+  await port.open({ display: env.DISPLAY, bus: env.DBUS_SESSION_BUS_ADDRESS });
+  return port;
+}
+
 /** A throwaway user with a display, a session bus and a window manager of their own. Use with `await using`. */
 export class Screen extends Machine {
-  static async start(size = "1440x900") {
+  static async start(size = "1440x900", flags = []) {
     const screen = new Screen();
     const runtime = join(screen.root, "run");
     Deno.mkdirSync(runtime, { mode: 0o700 });
@@ -30,7 +38,7 @@ export class Screen extends Machine {
     };
     Object.assign(screen.env, settings, { GTK_USE_PORTAL: "0", GDK_DEBUG: "gl-disable" });
     screen.xvfb = screen.start(
-      ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", `${size}x24`],
+      ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", `${size}x24`, ...flags],
       {},
       "piped",
     );
@@ -82,12 +90,8 @@ export class Screen extends Machine {
     };
   }
 
-  /** The port itself, for a measurement. It seals the library for the whole process, so no test uses it. */
-  async port() {
-    const files = { read: [], write: [], deny: [], protect: [], otherwise: "deny" };
-    const port = desktopPort(loadLibrary(readSettings(ROOT), { workspaces: [], changes: "deny", files }, "keeper"));
-    await port.open({ display: this.env.DISPLAY, bus: this.env.DBUS_SESSION_BUS_ADDRESS });
-    return port;
+  port() {
+    return openPort(this.env);
   }
 
   /** The command for one of our small apps, which write what happens to them in `events`. */

@@ -1,6 +1,6 @@
 import { sleep } from "../../../base/time.ts";
 import { findLayout, readLines } from "../../../tools/ui/vision/see.ts";
-import { Screen } from "../../desktop/screen.ts";
+import { openPort, Screen } from "../../desktop/screen.ts";
 import { eventually } from "../../support/machine.ts";
 import { type Bench, timed } from "../bench.ts";
 
@@ -30,18 +30,17 @@ function wordsMissed(truth: string[], reading: string): number {
   }).length;
 }
 
-/** Times the reading of the screen's lines in English alone, with the lines found and the engines loaded beforehand. */
-async function recognitionAlone(screen: Screen): Promise<() => Promise<number>> {
-  const port = await screen.port();
+/** Times libtesseract alone: loading English, and reading the screen's lines once they have been found. */
+async function recognitionAlone(): Promise<number> {
+  const port = await openPort(Deno.env.toObject());
   const area = (await port.displays({}))[0].frame;
   const pixels = await port.capture({ area, displayId: 1, cursor: false, timeoutMs: 5000 });
   const { lines } = findLayout(pixels);
-  return () => {
-    // One shade darker, no line is one that has been remembered.
-    pixels.bytes = pixels.bytes.map((value) => Math.max(value - 1, 0));
-    return timed(() => readLines(port, pixels, lines, { languages: ["en"], fast: false, correction: true }));
-  };
+  return timed(() => readLines(port, pixels, lines, { languages: ["en"], fast: false, correction: true }));
 }
+
+// A process keeps its engines and the lines that it has read, so each sample of that needs a new one.
+if (import.meta.main) console.log(`${await recognitionAlone()}`);
 
 /** No peer has a desktop on Linux, so the baselines are the system's own tools. Ours is timed through MCP. */
 export async function run(bench: Bench): Promise<void> {
@@ -97,10 +96,16 @@ export async function run(bench: Bench): Promise<void> {
     bench.report({ name: `${name} (floor: tesseract)`, unit: "ms", target: 0.5, against: "floor", values });
   };
   await unseen("OCR, first", (fresh) => fresh.call("ui_status"));
-  await screen.sh("convert -size 64x64 xc:white blank.png");
-  const blank = (): Promise<string> => screen.sh("OMP_THREAD_LIMIT=1 tesseract blank.png stdout");
-  const loading = await bench.interleave("Loading", 6, { floor: () => timed(blank) });
-  bench.report({ name: "  loading English alone: tesseract on a blank", unit: "ms", values: loading });
+  const alone = [Deno.execPath(), "run", "-A", "--no-config", import.meta.filename!];
+  const recognition = await bench.interleave("Recognition", 6, {
+    handrail: async () => {
+      const { code, stdout, stderr } = await screen.run(alone);
+      if (code !== 0) throw new Error(stderr);
+      return Number(stdout);
+    },
+    floor: () => timed(tesseract),
+  });
+  bench.report({ name: "  libtesseract's part of that", unit: "ms", against: "floor", values: recognition });
   // Here the server has loaded its models, by reading a window with other words.
   const other = await open(screen.fixture("gtk3"));
   const window_id = other.window.windowId;
@@ -111,11 +116,6 @@ export async function run(bench: Bench): Promise<void> {
     await sleep(REPAINT_MS);
   });
   await other.end();
-  const recognition = await bench.interleave("Recognition", 6, {
-    handrail: await recognitionAlone(screen),
-    floor: () => timed(tesseract),
-  });
-  bench.report({ name: "  libtesseract's part of that", unit: "ms", against: "floor", values: recognition });
   await compare("OCR, again (floor: tesseract)", 6, 0.5, () => raw("ui_ocr"), () => timed(tesseract));
   const { elements } = await call("ui_ax_query", { pid, limit: 100, selector: { role: "Cell" } });
   const shown = [...outline.matchAll(/^ *(?:CheckBox|RadioButton|TabButton|StaticText) "([\w ]+)"/gm)].map(([, text]) =>

@@ -1,13 +1,13 @@
 #if os(Linux)
   /// Dark ink on white, which is what Tesseract was trained on.
-  struct GrayImage: Hashable {
+  struct GrayImage {
     private static let lineHeight = 30.0
     private static let margin = 8
+    /// Another letter, or even a comma for a full stop, changes some pixel by several times this.
+    private static let mostNoise = 16
 
     var width, height: Int
     var values: [UInt8]
-
-    func hash(into hasher: inout Hasher) { values.withUnsafeBytes { hasher.combine(bytes: $0) } }
 
     init(_ pixels: Pixels, _ area: Desktop.Rect) {
       let (left, top) = (Int(area.x), Int(area.y))
@@ -22,12 +22,24 @@
       }
     }
 
-    /// One line, of any colours and size, stretched to full contrast and to the height that reads best.
-    func asLine() -> GrayImage {
+    /// One line, of any colours, as black on white.
+    func atFullContrast() -> GrayImage {
       let edge = (values.prefix(width) + values.suffix(width)).sorted()
-      let paper = Double(edge[edge.count / 2])
-      let (darkest, lightest) = (Double(values.min() ?? 0), Double(values.max() ?? 255))
+      let paper = Int(edge[edge.count / 2])
+      let (darkest, lightest) = (Int(values.min() ?? 0), Int(values.max() ?? 255))
       let span = paper - darkest >= lightest - paper ? min(darkest - paper, -1) : lightest - paper
+      var line = self
+      line.values = values.map { UInt8(clamping: 255 - 255 * (Int($0) - paper) / span) }
+      return line
+    }
+
+    /// Whether two lines at full contrast differ by no more than rounding and a change of colours explain.
+    func resembles(_ other: GrayImage) -> Bool {
+      width == other.width && values.elementsEqual(other.values) { abs(Int($0) - Int($1)) <= Self.mostNoise }
+    }
+
+    /// With a margin, at the height that reads best.
+    func asLine() -> GrayImage {
       let scale = min(Self.lineHeight / Double(height), 3, 16000 / Double(width))
       let (across, down) = (max((Double(width) * scale).whole, 1), max((Double(height) * scale).whole, 1))
       var line = self
@@ -35,8 +47,8 @@
       line.values = [UInt8](repeating: 255, count: line.width * line.height)
       for y in 0..<down {
         for x in 0..<across {
-          let ink = (sample((Double(x) + 0.5) / scale - 0.5, (Double(y) + 0.5) / scale - 0.5) - paper) / span
-          line.values[(y + Self.margin) * line.width + x + Self.margin] = UInt8(255 - 255 * min(max(ink, 0), 1))
+          let value = sample((Double(x) + 0.5) / scale - 0.5, (Double(y) + 0.5) / scale - 0.5)
+          line.values[(y + Self.margin) * line.width + x + Self.margin] = UInt8(value + 0.5)
         }
       }
       return line

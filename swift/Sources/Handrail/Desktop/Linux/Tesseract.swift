@@ -1,7 +1,12 @@
 #if os(Linux)
+  import HandrailShims
+
   private struct LibTesseract: @unchecked Sendable {
     typealias Number = UnsafeMutablePointer<Int32>
-    static let shared = Result { try LibTesseract(SharedLibrary("libtesseract.so.5")) }
+    static let shared = Result {
+      shim_trim_tesseract()
+      return try LibTesseract(SharedLibrary("libtesseract.so.5"))
+    }
 
     let create: @convention(c) () -> Raw?
     let delete, deleteText, deleteIterator: @convention(c) (Raw) -> Void
@@ -15,6 +20,7 @@
     let confidence: @convention(c) (Raw, Int32) -> Float
     let box: @convention(c) (Raw, Int32, Number, Number, Number, Number) -> Int32
     let advance: @convention(c) (Raw, Int32) -> Int32
+    let isWord: @convention(c) (Raw, CText) -> Int32
     let limitNesting: (@convention(c) (Int32) -> Void)?
 
     init(_ library: SharedLibrary) throws {
@@ -33,6 +39,7 @@
       confidence = try library("TessResultIteratorConfidence")
       box = try library("TessPageIteratorBoundingBox")
       advance = try library("TessResultIteratorNext")
+      isWord = try library("TessBaseAPIIsValidWord")
       limitNesting = try? library("omp_set_max_active_levels") as @convention(c) (Int32) -> Void
     }
   }
@@ -59,9 +66,13 @@
       let networkOnly: Int32 = 1
       guard library.start(engine, nil, languages, networkOnly) == 0 else { throw missing }
       _ = library.setVariable(engine, "tessedit_do_invert", "0")
+      // The network does not use the pitch of a line's letters.
+      _ = library.setVariable(engine, "textord_all_prop", "1")
     }
 
     deinit { library.delete(engine) }
+
+    func knows(_ word: String) -> Bool { library.isWord(engine, word) != 0 }
 
     func read(_ image: GrayImage, as layout: Layout) -> [Desktop.TextBlock] {
       // OpenMP's threads cost more than they gain on work this small.

@@ -7,15 +7,25 @@
     ]
     /// With no language given, what reads badly as English is tried in these.
     private static let others = ["rus", "chi_sim"]
-    private static let doubtful = 0.75
+    private static let (doubtful, sure) = (0.75, 0.95)
     private static let mostLines = 2000
     private static let threads = min(max(sysconf(Int32(_SC_NPROCESSORS_ONLN)), 1), 4)
     private static let linesPerThread = 4
     private static let mostRemembered = 2 * mostLines
 
+    /// A line or a page, with what it reads as in each language that was tried.
+    private final class Piece: Sendable {
+      let image: GrayImage
+      let readings = Locked<[String: [Desktop.TextBlock]]>([:])
+
+      init(_ image: GrayImage) { self.image = image }
+
+      subscript(language: String) -> [Desktop.TextBlock]? { readings.withLock { $0[language] } }
+    }
+
     private let engines = Pool<Tesseract>()
-    /// Lines already read, by language. Most of a screen is the same from one look to the next.
-    private let remembered = Locked<[String: [GrayImage: [Desktop.TextBlock]]]>([:])
+    /// Lines by their width. Most of a screen is the same from one look to the next, or differs only in its colours.
+    private let remembered = Locked<(count: Int, lines: [Int: [Piece]])>((0, [:]))
 
     private static func code(for tag: String) throws -> String {
       let parts = tag.lowercased().split(separator: "-")
@@ -23,9 +33,26 @@
       throw Desktop.Failure("UI_INVALID_INPUT", "The language \(tag) is none of \(codes.keys.sorted())")
     }
 
+    /// Loads an engine for each of two threads.
     func prepare(languages: [String]) throws {
       let language = try Self.code(for: languages.first ?? "en")
-      try engines.borrow(language, make: { try Tesseract(languages: language) }) { _ in }
+      try withEngine(language) { _ in if Self.threads > 1 { try withEngine(language) { _ in } } }
+    }
+
+    private func withEngine<Result>(_ language: String, _ body: (Tesseract) throws -> Result) throws -> Result {
+      try engines.borrow(language, make: { try Tesseract(languages: language) }, body)
+    }
+
+    private func line(_ pixels: Pixels, _ box: Desktop.Rect) -> Piece {
+      let image = GrayImage(pixels, box).atFullContrast()
+      return remembered.withLock { all in
+        if let known = all.lines[image.width]?.first(where: { $0.image.resembles(image) }) { return known }
+        if all.count >= Self.mostRemembered { all = (0, [:]) }
+        let new = Piece(image)
+        all.lines[image.width, default: []].append(new)
+        all.count += 1
+        return new
+      }
     }
 
     func read(_ pixels: Pixels, _ request: Desktop.TextRequest) throws -> [Desktop.TextBlock] {
@@ -36,18 +63,22 @@
       let boxes = request.lines?.prefix(Self.mostLines).compactMap(whole.overlap).filter {
         $0.height >= 4 && $0.width >= 2
       }
-      let images = boxes?.map { GrayImage(pixels, $0) } ?? [GrayImage(pixels, whole)]
+      let pieces = boxes?.map { line(pixels, $0) } ?? [Piece(GrayImage(pixels, whole))]
       let layout: Tesseract.Layout = boxes == nil ? .page : .line
-      var best = try read(images, as: layout, in: choices[0])
+      var best = try read(pieces, as: layout, in: choices[0])
       for language in choices.dropFirst() {
+        // Latin can pass for confident Cyrillic, as "Cancel" for "Сапсе!", so English words stay.
+        let unsure = try pieces.indices.filter { index in
+          try Self.score(best[index]) < Self.sure && !(given.isEmpty && language == "rus" && isEnglish(best[index]))
+        }
         // Icons read badly in every language, so only what is shaped like words is tried unasked.
-        var doubts = images.indices.filter { index in
+        var doubts = unsure.filter { index in
           let isWordy = boxes.map { $0[index].width > 1.7 * $0[index].height } ?? true
-          return given.isEmpty ? isWordy && Self.score(best[index]) < Self.doubtful : Self.score(best[index]) < 0.95
+          return !given.isEmpty || (isWordy && Self.score(best[index]) < Self.doubtful)
         }
         var tried = Set<Int>()
         while !doubts.isEmpty {
-          let attempt = { try self.read(doubts.map { images[$0] }, as: layout, in: language) }
+          let attempt = { try self.read(doubts.map { pieces[$0] }, as: layout, in: language) }
           guard let readings = given.isEmpty ? try? attempt() : try attempt() else { break }
           var isPresent = false
           for (index, reading) in zip(doubts, readings) where Self.score(reading) > Self.score(best[index]) {
@@ -59,7 +90,7 @@
           }
           // Cyrillic can pass for confident Latin, so once a script shows, the fairly sure lines are read again too.
           tried.formUnion(doubts)
-          doubts = isPresent ? images.indices.filter { !tried.contains($0) && Self.score(best[$0]) < 0.93 } : []
+          doubts = isPresent ? unsure.filter { !tried.contains($0) } : []
         }
       }
       guard let boxes else { return best[0] }
@@ -72,36 +103,33 @@
       blocks.map(\.confidence).reduce(0, +) / Double(max(blocks.count, 1))
     }
 
-    private func read(_ images: [GrayImage], as layout: Tesseract.Layout, in language: String) throws -> [[Desktop
+    /// Whether it has long words, and the dictionary has them all.
+    private func isEnglish(_ reading: [Desktop.TextBlock]) throws -> Bool {
+      let words = reading.flatMap { $0.text.split { !$0.isLetter } }.filter { $0.count > 3 }
+      return try !words.isEmpty && withEngine("eng") { engine in words.allSatisfy { engine.knows(String($0)) } }
+    }
+
+    private func read(_ pieces: [Piece], as layout: Tesseract.Layout, in language: String) throws -> [[Desktop
       .TextBlock]]
     {
-      let known = remembered.withLock { all in images.map { all[language]?[$0] } }
       // Each is read once, and the widest first, so that the threads end together.
-      let fresh = Set(zip(images, known).filter { $1 == nil }.map(\.0))
-      guard !fresh.isEmpty else { return known.compactMap { $0 } }
-      let waiting = Locked(fresh.sorted { $0.width * $1.height < $1.width * $0.height })
-      let results = Locked<[GrayImage: [Desktop.TextBlock]]>([:])
-      let work: @Sendable () throws -> Void = { [engines] in
-        try engines.borrow(language, make: { try Tesseract(languages: language) }) { engine in
-          while let image = waiting.withLock({ $0.popLast() }) {
-            let blocks = engine.read(layout == .line ? image.asLine() : image, as: layout)
-            results.withLock { $0[image] = blocks }
+      var seen = Set<ObjectIdentifier>()
+      let fresh = pieces.filter { $0[language] == nil && seen.insert(ObjectIdentifier($0)).inserted }
+      let waiting = Locked(fresh.sorted { $0.image.width * $1.image.height < $1.image.width * $0.image.height })
+      let work: @Sendable () throws -> Void = { [self] in
+        try withEngine(language) { engine in
+          while let piece = waiting.withLock({ $0.popLast() }) {
+            let blocks = engine.read(layout == .line ? piece.image.asLine() : piece.image, as: layout)
+            piece.readings.withLock { $0[language] = blocks }
           }
         }
       }
       let count = min(Self.threads, fresh.count / Self.linesPerThread)
       let threads = (1..<max(count, 1)).compactMap { _ in startThread { try? work() } }
-      let outcome = Result { try work() }
+      let outcome = Result { if !fresh.isEmpty { try work() } }
       for thread in threads { pthread_join(thread, nil) }
       try outcome.get()
-      let read = results.withLock { $0 }
-      if layout == .line {
-        remembered.withLock { all in
-          if all[language, default: [:]].count + read.count > Self.mostRemembered { all[language] = [:] }
-          all[language, default: [:]].merge(read) { $1 }
-        }
-      }
-      return zip(images, known).map { $1 ?? read[$0] ?? [] }
+      return pieces.map { $0[language] ?? [] }
     }
   }
 #endif
