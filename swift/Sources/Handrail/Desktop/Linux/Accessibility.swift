@@ -20,14 +20,14 @@
       var interfaces: Set<String> = []
       var actions: [String] = []
       var identifier = ""
+      /// Set where the role is for life.
+      var role: Int?
     }
 
     let handles = Locked(Handles<Element>())
     let traits = Locked<[BusObject: Traits]>([:])
     private let apps = Locked<[BusObject: App]>([:])
     private let pool = Pool<Bus>()
-    private static let (leastHeld, mostHeld) = (8, 64)
-    private let held = Locked<[(pid: Int32, bus: Bus)]>([])
     private let locate: @Sendable () throws -> String
 
     /// `locate` gives the bus's address.
@@ -59,24 +59,15 @@
     }
 
     /// GTK 3 runs a dialog inside the call that opened it, and until it closes answers nothing else on that connection.
-    /// If the connection ends meanwhile, the app deadlocks at the next key. So it is held, with nothing more sent on it.
-    func askOnce(_ app: App, _ call: BusCall, by deadline: Deadline) throws -> BusValue {
-      let direct = call.object.name == app.root.name ? try? Bus(app.address, direct: true, by: deadline) : nil
-      guard let direct else { return try withBus(by: deadline) { try $0.ask(call, by: deadline) } }
-      defer {
-        held.withLock { held in
-          // The oldest opened the dialog that the rest were used in.
-          if held.count >= Self.mostHeld { held.remove(at: Self.mostHeld / 2) }
-          held.append((app.pid, direct))
-        }
+    /// If the connection ends meanwhile, the app deadlocks at the next key. So each such call has a connection of its
+    /// own and carries our end of it, which the app then holds open until the call returns, whatever becomes of us.
+    private func once(_ app: App, _ call: BusCall, by deadline: Deadline) throws -> () throws -> BusValue {
+      guard call.object.name == app.root.name, let direct = try? Bus(app.address, direct: true, by: deadline) else {
+        return { try self.withBus(by: deadline) { try $0.ask(call, by: deadline) } }
       }
-      return try direct.ask(call, by: deadline)
-    }
-
-    /// Ends the held connections of the apps that show no dialog, but for the latest, whose dialog may be yet to show.
-    func release(among windows: [Desktop.Window]) {
-      let waiting = Set(windows.filter { $0.dialog == true }.map(\.pid))
-      held.withLock { $0 = $0.dropLast(Self.leastHeld).filter { waiting.contains($0.pid) } + $0.suffix(Self.leastHeld) }
+      var call = call
+      call.arguments += try direct.ownEnd(by: deadline)
+      return { try direct.ask(call, by: deadline) }
     }
 
     /// A process may be on the bus twice, as when a Qt app uses GTK's theme.
@@ -127,8 +118,9 @@
       } else {
         throw Desktop.Failure("UI_AX_ACTION_FAILED", "The element has no \(request.action.rawValue) action")
       }
+      let send = try once(element.app, call, by: deadline)
       do {
-        try Self.check(askOnce(element.app, call, by: deadline))
+        try Self.check(send())
         return true
       } catch let failure as Desktop.Failure
         where [Desktop.Failure.timeout.code, Desktop.Failure.stale.code].contains(failure.code)
@@ -148,7 +140,7 @@
         let place = try ask(element.app, calls, by: deadline)
         call = BusObject(place[0]).ask("Selection", selected ? "SelectChild" : "DeselectChild", .int(place[1].int))
       }
-      try Self.check(askOnce(element.app, call, by: deadline))
+      try Self.check(once(element.app, call, by: deadline)())
     }
 
     func selection(_ target: Desktop.Target) throws -> Desktop.Selection {

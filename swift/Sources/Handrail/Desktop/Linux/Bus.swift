@@ -7,7 +7,8 @@
     let isName, isPath: @convention(c) (CText, Raw?) -> UInt32
     let newCall: @convention(c) (CText?, CText, CText, CText) -> Raw?
     let send: @convention(c) (Raw, Raw, UnsafeMutablePointer<UInt32>) -> UInt32
-    let readWrite: @convention(c) (Raw, Int32) -> UInt32
+    let readWrite, canSend: @convention(c) (Raw, Int32) -> UInt32
+    let socket: @convention(c) (Raw, UnsafeMutablePointer<Int32>) -> UInt32
     let nextMessage: @convention(c) (Raw) -> Raw?
     let replySerial, kind, argumentType, advance: @convention(c) (Raw) -> UInt32
     let startReading, startWriting, enter, read, leave: @convention(c) (Raw, Raw) -> Void
@@ -24,6 +25,8 @@
       newCall = try library("dbus_message_new_method_call")
       send = try library("dbus_connection_send")
       readWrite = try library("dbus_connection_read_write")
+      canSend = try library("dbus_connection_can_send_type")
+      socket = try library("dbus_connection_get_socket")
       nextMessage = try library("dbus_connection_pop_message")
       replySerial = try library("dbus_message_get_reply_serial")
       kind = try library("dbus_message_get_type")
@@ -65,7 +68,7 @@
 
   struct BusCall {
     indirect enum Argument {
-      case int(Int), unsigned(UInt32), flag(Bool), double(Double), text(String)
+      case int(Int), unsigned(UInt32), flag(Bool), double(Double), text(String), descriptor(Int32)
       case variant(signature: String, Argument)
     }
 
@@ -81,6 +84,7 @@
   final class Bus {
     /// A bus refuses a connection that awaits too many replies.
     private static let mostInFlight = 120
+    private static let (fewAwaited, napMicroseconds): (Int, UInt32) = (8, 100)
     private static let iteratorBytes = 128
     private let library: LibDBus
     private let link: Raw
@@ -116,6 +120,8 @@
         }
         if awaited.isEmpty { return replies }
         if deadline.hasPassed { throw Desktop.Failure.timeout }
+        // A peer that has to wake us for each reply spends longer on that than on the reply.
+        if awaited.count > Self.fewAwaited { usleep(Self.napMicroseconds) }
         guard library.readWrite(link, deadline.leftMs) != 0 else { throw Desktop.Failure.stale }
         while let message = library.nextMessage(link) {
           defer { library.releaseMessage(message) }
@@ -132,6 +138,14 @@
     }
 
     func ask(_ call: BusCall, by deadline: Deadline) throws -> BusValue { try ask([call], by: deadline)[0] }
+
+    /// Our end of the connection as an argument, if the peer takes descriptors. That is known once it has answered.
+    func ownEnd(by deadline: Deadline) throws -> [BusCall.Argument] {
+      _ = try ask(BusCall.daemon.call("org.freedesktop.DBus.Peer", "Ping"), by: deadline)
+      var end: Int32 = -1
+      return library.canSend(link, Int32(UInt8(ascii: "h"))) != 0 && library.socket(link, &end) != 0
+        ? [.descriptor(end)] : []
+    }
 
     private func withIterator<Result>(_ body: (Raw) -> Result) -> Result {
       let iterator = Raw.allocate(byteCount: Self.iteratorBytes, alignment: 8)
@@ -162,6 +176,7 @@
       case .unsigned(let value): put("u", value)
       case .flag(let value): put("b", UInt32(value ? 1 : 0))
       case .double(let value): put("d", value)
+      case .descriptor(let value): put("h", value)
       case .text(let value): value.withCString { put("s", $0) }
       case .variant(let signature, let value):
         withIterator { inner in
