@@ -155,7 +155,7 @@ export interface Screenshot extends Size {
   images: Image[];
 }
 
-/** Encodes a shot for the caller, and remembers where it lay. It draws on the shot's pixels. */
+/** Encodes a shot for the caller, and remembers where it lay. It uses up the shot's pixels. */
 export async function present(desktop: Desktop, view: View, shot: Shot, args: Capture): Promise<Screenshot> {
   const { pixels, withheld, covered } = shot;
   const { format = "jpeg", quality = QUALITY } = args;
@@ -166,6 +166,8 @@ export async function present(desktop: Desktop, view: View, shot: Shot, args: Ca
     drawMarker(pixels, at, Math.round(MARKER_RADIUS * pixels.width / size.width));
   }
   const { bytes: data } = await desktop.port.encode({ ...pixels, size, format, quality });
+  // Freed now, the memory serves the next capture, which then neither faults in new pages nor starts a collection.
+  (pixels.bytes.buffer as ArrayBuffer).transfer(0);
   const mimeType = `image/${format}`;
   return {
     mimeType,

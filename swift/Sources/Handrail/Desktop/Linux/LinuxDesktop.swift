@@ -26,8 +26,8 @@
 
     private func connect() throws -> XConnection { try XConnection(display: session.withLock { $0.display }) }
 
-    private func withX<Result>(_ body: (XConnection) throws -> Result) throws -> Result {
-      try connections.borrow("", make: connect) { x in
+    private func withX<Result>(for use: String = "", _ body: (XConnection) throws -> Result) throws -> Result {
+      try connections.borrow(use, make: connect) { x in
         _ = try x.event(by: Deadline(ms: 0)) { _ in false }
         return try body(x)
       }
@@ -123,15 +123,9 @@
 
     func selection(_ target: Desktop.Target) throws -> Desktop.Selection { try accessibility.selection(target) }
 
-    func perform(_ request: Desktop.PerformRequest) throws -> Bool {
-      accessibility.release(among: try windows())
-      return try accessibility.perform(request)
-    }
+    func perform(_ request: Desktop.PerformRequest) throws -> Bool { try accessibility.perform(request) }
 
-    func set(_ request: Desktop.SetRequest) throws {
-      accessibility.release(among: try windows())
-      try accessibility.set(request)
-    }
+    func set(_ request: Desktop.SetRequest) throws { try accessibility.set(request) }
 
     private func change(
       _ change: Desktop.WindowRequest.Change, _ frame: Desktop.Rect?, of test: (Desktop.Window) -> Bool
@@ -162,7 +156,8 @@
     func keyboardLayout() -> [String: Int] { [:] }
 
     func capture(_ request: Desktop.CaptureRequest) throws -> (pixels: Pixels, isolated: Bool) {
-      (try withX { try $0.capture(request.area, cursor: request.cursor) }, false)
+      // A connection keeps the memory of its largest picture, so few of them take any.
+      (try withX(for: "pictures") { try $0.capture(request.area, cursor: request.cursor) }, false)
     }
 
     func encode(_ pixels: Pixels, format: Desktop.Format, quality: Double) throws -> [UInt8] {

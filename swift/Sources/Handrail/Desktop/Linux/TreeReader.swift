@@ -64,9 +64,8 @@
       do {
         if !first.isApp { place(first) }
         for depth in 0...Int(request.maxDepth) {
-          level = try admit(level)
+          level = try admit(level, withChildren: depth < request.maxDepth)
           if entries.isEmpty { throw Desktop.Failure.stale }
-          level = depth < request.maxDepth ? try children(of: level) : []
         }
       } catch let failure as Desktop.Failure where failure.code == Desktop.Failure.timeout.code && entries.count > 1 {
         truncated = true
@@ -110,8 +109,8 @@
       return box.width > 0 && box.height > 0 && min(box.x, box.y) > -1e8 ? box : nil
     }
 
-    /// Reads one level, and keeps those of it that are wanted and fit.
-    private func admit(_ level: [Entry]) throws -> [Entry] {
+    /// Reads one level, and keeps those of it that are wanted and fit. Gives the next level.
+    private func admit(_ level: [Entry], withChildren: Bool) throws -> [Entry] {
       for entry in level {
         ask(entry.object.ask("Accessible", "GetState")) { entry.states = $0.succeeded ? .init($0) : .defunct }
       }
@@ -132,17 +131,27 @@
       if kept.count > room { (kept, truncated) = (Array(kept.prefix(room)), true) }
       for entry in kept { identify(entry) }
       try finishSteps()
-      for entry in kept { readContent(entry) }
+      var found = [[BusObject]](repeating: [], count: kept.count)
+      for (index, entry) in kept.enumerated() {
+        readContent(entry)
+        if withChildren && entry.childCount > 0 { listChildren(entry) { found[index] += $0 } }
+      }
       try finishSteps()
       for entry in kept {
         (entry.place, entry.node.parent) = (entries.count, entry.parent?.place)
         entries.append(entry)
       }
-      return kept
+      return zip(kept, found).flatMap { parent, objects in
+        objects.map { Entry(.init(object: $0, app: app, top: parent.isApp ? $0 : parent.element.top), parent: parent) }
+      }
     }
 
     private func locate(_ entry: Entry) {
-      ask(entry.object.ask("Accessible", "GetRole")) { entry.role = $0.int }
+      if let role = source.traits.withLock({ $0[entry.object]?.role }) {
+        entry.role = role
+      } else {
+        ask(entry.object.ask("Accessible", "GetRole")) { entry.role = $0.int }
+      }
       guard !entry.isApp else { return }
       ask(entry.object.ask("Component", "GetExtents", coordinates)) { [self] reply in
         let role = Atspi.roles[entry.role]?.role
@@ -159,17 +168,6 @@
         let seen = entry.clip.map(frame.overlap) ?? frame
         if seen == nil { entry.node.hidden = true }
         if role == "AXScrollArea" || role == "AXWebArea" { entry.clip = seen ?? entry.clip }
-      }
-    }
-
-    private func children(of level: [Entry]) throws -> [Entry] {
-      var found = [[BusObject]](repeating: [], count: level.count)
-      for (index, entry) in level.enumerated() where entry.childCount > 0 {
-        listChildren(entry) { found[index] += $0 }
-      }
-      try finishSteps()
-      return zip(level, found).flatMap { parent, objects in
-        objects.map { Entry(.init(object: $0, app: app, top: parent.isApp ? $0 : parent.element.top), parent: parent) }
       }
     }
   }

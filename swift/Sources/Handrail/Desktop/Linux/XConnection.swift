@@ -7,6 +7,7 @@
     let disconnect: @convention(c) (Raw) -> Void
     let hasError, flush, descriptor: @convention(c) (Raw) -> Int32
     let setup, nextEvent: @convention(c) (Raw) -> Raw?
+    let sendDescriptor: @convention(c) (Raw, Int32) -> Void
     let newId: @convention(c) (Raw) -> UInt32
     let send: @convention(c) (Raw, Int32, UnsafeMutablePointer<iovec>, UnsafeRawPointer) -> UInt32
     let reply: @convention(c) (Raw, UInt32, UnsafeMutablePointer<Raw?>, UnsafeMutablePointer<Raw?>) -> Int32
@@ -19,6 +20,7 @@
       descriptor = try library("xcb_get_file_descriptor")
       setup = try library("xcb_get_setup")
       nextEvent = try library("xcb_poll_for_event")
+      sendDescriptor = try library("xcb_send_fd")
       newId = try library("xcb_generate_id")
       send = try library("xcb_send_request")
       reply = try library("xcb_poll_for_reply")
@@ -85,6 +87,7 @@
     private var opcodes: [String: Int] = [:]
     private(set) var root = 0
     private(set) var keycodes = 8...255
+    var shared: SharedMemory?
 
     init(display: String?) throws {
       xcb = try Xcb.shared.get()
@@ -151,7 +154,9 @@
     func ask(_ request: XRequest) throws -> XPacket { try ask([request])[0] }
 
     /// Sends requests that have no reply, and waits until the server has carried them out.
-    func tell(_ requests: XRequest...) throws {
+    /// A descriptor goes with the first, and is closed.
+    func tell(_ requests: XRequest..., passing descriptor: Int32? = nil) throws {
+      if let descriptor { xcb.sendDescriptor(link, descriptor) }
       for request in requests { _ = send(request, answered: false) }
       _ = try ask(.focus)
     }
@@ -194,9 +199,11 @@
 
     func words(_ window: Int, _ property: String) throws -> [Int] { try ask(.property(window, atom(property))).words }
 
+    func newId() -> Int { Int(xcb.newId(link)) }
+
     /// A window that is never shown, and that hears of changes to its properties.
     func newWindow() throws -> Int {
-      let id = Int(xcb.newId(link))
+      let id = newId()
       try tell(XRequest(1, 0, [id, root, 0, XRequest.pair(1, 1), XRequest.pair(0, 2), 0, 0x800, 0x400000]))
       return id
     }

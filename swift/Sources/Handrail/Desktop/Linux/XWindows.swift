@@ -118,12 +118,14 @@
 
     func capture(_ area: Desktop.Rect, cursor: Bool) throws -> Pixels {
       let (x, y, width, height) = (area.x.whole, area.y.whole, area.width.whole, area.height.whole)
-      let reply = try ask(XRequest(73, 2, [root, XRequest.pair(x, y), XRequest.pair(width, height), -1]))
-      if reply.bytes.isEmpty { throw Desktop.Failure("UI_REGION_OUTSIDE_DISPLAYS", "The area is not on the screen") }
-      guard reply.u8(1) == 24 || reply.u8(1) == 32, Pixels.fits(width, height),
-        reply.bytes.count == 32 + width * height * 4
-      else { throw Desktop.Failure("UI_SCREENSHOT_UNSUPPORTED", "Only a screen of 24-bit colour can be captured") }
-      var bytes = Array(reply.bytes.dropFirst(32))
+      guard Pixels.fits(width, height),
+        case (let depth, var bytes)? = try image(x: x, y: y, width: width, height: height)
+      else {
+        throw Desktop.Failure("UI_REGION_OUTSIDE_DISPLAYS", "The area is not on the screen")
+      }
+      guard depth == 24 || depth == 32, bytes.count == width * height * 4 else {
+        throw Desktop.Failure("UI_SCREENSHOT_UNSUPPORTED", "Only a screen of 24-bit colour can be captured")
+      }
       if cursor, let fixes = try opcode("XFIXES", greeting: [4, 0]) {
         let image = try ask(XRequest(fixes, 4))
         let (left, top) = (image.i16(8) - image.u16(16) - x, image.i16(10) - image.u16(18) - y)
