@@ -55,6 +55,15 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
     await screen.logged("answer 1");
   });
 
+  await t.step("an app outlives the server whose action opened its dialog", async () => {
+    const brief = await screen.client();
+    await brief.act(pid, { title: "Discard", role: "Button" }, "press", { verify: { selector: { title: "Cancel" } } });
+    await brief.close();
+    await call("ui_keyboard", { pid, key: "tab" });
+    await call("ui_dialog_action", { pid, action: "cancel" });
+    await screen.logged("answer 0");
+  });
+
   await t.step("input whose `verify` fails is sent once", async () => {
     const before = orders().length;
     const { ref } = await find(pid, { title: "Submit" });
@@ -109,6 +118,7 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
     for (const words of ["Discard", "Сохранить документ", "打开文件设置"]) {
       assert.ok(fullText.includes(words), fullText);
     }
+    assert.deepEqual(fullText.match(/\p{Script=Cyrillic}+/gu), ["Сохранить", "документ"]);
     const read = async (title) => call("ui_ocr", { ref: (await find(pid, { title })).ref });
     const [wrong, right] = [await read("Total 9980"), await read("Submit")];
     assert.deepEqual([wrong.fullText, wrong.disagreesWithTree, right.disagreesWithTree], ["Total 1250", true, false]);
@@ -131,6 +141,15 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
     for (const action of ["minimize", "restore", "fullscreen", "exit_fullscreen"]) {
       assert.equal((await call("ui_window_action", { window_id: windowId, action })).verified, true, action);
     }
+  });
+
+  await t.step("a wait covers the start of a program, whose child may have the window", async () => {
+    const starter = screen.start(["sh", "-c", `sleep 1; "$@"; true`, "sh", ...screen.fixture("gtk3", "late")]);
+    const found = await call("ui_wait_for", { pid: starter.pid, selector: { title: "Submit" }, timeout_ms: 30_000 });
+    assert.deepEqual([found.matched, found.pid === starter.pid], [true, false]);
+    await starter.end();
+    const { code } = await fails("ui_wait_for", { pid: starter.pid, selector: { title: "Submit" } });
+    assert.equal(code, "UI_APP_NOT_RUNNING");
   });
 
   const other = await open(screen.fixture("gtk3", "other"));
@@ -169,7 +188,8 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
 });
 
 Deno.test("at 2x across two displays, a click lands on what a downscaled picture shows", async () => {
-  await using screen = await Screen.start("2600x1400");
+  // With no shared memory, as on a remote display, pictures come through the socket.
+  await using screen = await Screen.start("2600x1400", ["-extension", "MIT-SHM"]);
   await screen.sh(
     "xrandr --setmonitor left 1000/200x1400/300+0+0 screen; xrandr --setmonitor right 1600/300x1400/300+1000+0 none",
   );

@@ -26,8 +26,9 @@ export function service(host: KeeperHost) {
   async function find({ query, activate, writable = [] }: Request): Promise<Installed> {
     const app = await (await thisSystem()).keeperSystem.findApp(query, activate, host);
     if (!app) {
-      throw new HandrailError("UI_APP_NOT_FOUND", `No app is called ${query.name ?? query.bundleId ?? query.path}`, {
-        hint: "Use the name that its menu entry or its program has.",
+      const what = query.path ? `${query.path} is not an app` : `No app is called ${query.name ?? query.bundleId}`;
+      throw new HandrailError("UI_APP_NOT_FOUND", what, {
+        hint: "Use the name that its menu entry or its program has. Start your own with shell_start and `unsandboxed`.",
       });
     }
     const isWritable = (path: string): boolean =>

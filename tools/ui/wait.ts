@@ -88,6 +88,21 @@ export function briefWait({ matched, elapsedMs, element }: Partial<Waited>): obj
   return { matched, elapsedMs, element: element && lineOf(element) };
 }
 
+/** A program that has just been started has no window yet, and it may be a child of it that opens one. */
+async function onceShown({ port, keeper, context: { signal } }: Desktop, wait: Wait): Promise<Wait> {
+  const { pid, timeout_ms: timeoutMs } = wait;
+  if (pid === undefined || wait.ref || wait.condition === "not_exists") return wait;
+  const start = performance.now();
+  const find = async (): Promise<number | undefined> => {
+    const shown = (await port.apps({})).map((app) => app.pid);
+    if (shown.includes(pid)) return pid;
+    const family = await keeper.family({ pid });
+    return family.length === 0 ? pid : family.find((each) => shown.includes(each));
+  };
+  const found = await poll(find, { timeoutMs, everyMs: POLL_MS, signal });
+  return { ...wait, pid: found ?? pid, timeout_ms: Math.max(0, timeoutMs - (performance.now() - start)) };
+}
+
 export const uiWaitFor = defineTool({
   name: "ui_wait_for",
   description: "Wait for an element, by ref or selector {role, title, title_contains, value, value_contains, …}.",
@@ -97,8 +112,11 @@ export const uiWaitFor = defineTool({
   input: WAIT,
   typed: ["expected"],
   deadlineMs: (args) => deadlineWith(args.timeout_ms),
-  run: async (args, context) => (await prepareWait(await desktopOf(context), args))(),
-  brief: briefWait,
+  async run(args, context) {
+    const desktop = await desktopOf(context);
+    return (await prepareWait(desktop, await onceShown(desktop, args)))();
+  },
+  brief: (waited) => ({ pid: waited.pid, ...briefWait(waited) }),
 });
 
 export const uiAssert = defineTool({
