@@ -165,6 +165,8 @@ export type InputEvent =
     | { kind: "keyDown" | "keyUp"; key: Key; modifiers: Modifier[] }
     /** Any script, whatever the layout. It holds no control characters. */
     | { kind: "text"; text: string }
+    /** Waits for the app in front to work through its input, where the system can tell. */
+    | { kind: "catchUp" }
   );
 
 export type WindowChange = "raise" | "frame" | "minimize" | "restore" | "enterFullScreen" | "exitFullScreen" | "close";

@@ -78,7 +78,7 @@ Deno.test("the policy holds on the desktop", async (t) => {
           const { windowId } = await eventually(async () =>
             (await free.call("ui_window_list")).windows.find(({ name }) => name === title)
           );
-          await eventually(async () => /Cancel/.test((await free.call("ui_ocr", { window_id: windowId })).fullText));
+          await eventually(async () => /Cancel/i.test((await free.call("ui_ocr", { window_id: windowId })).fullText));
         };
         await shown("Go on?");
         await free.call("ui_keyboard", { pid, key: "return" });
@@ -91,6 +91,35 @@ Deno.test("the policy holds on the desktop", async (t) => {
         await end();
       },
     );
+  }
+
+  for (const [kind, env] of Object.entries({ "a tree": {}, "no tree": { NO_AT_BRIDGE: "1" } })) {
+    await t.step(`keys typed ahead do not accept the chooser that they open, with ${kind}`, async () => {
+      const { pid, window, end } = await free.open(screen.fixture("ahead"), env);
+      await eventually(async () => /Export/.test((await free.call("ui_ocr", { window_id: window.windowId })).fullText));
+      const { code } = await free.fails("ui_keyboard", { pid, text: `\n${screen.path("~/ahead.csv")}\n\n\n` });
+      assert.match(code, /^(POLICY_DENIED|UI_FOCUS_CHANGED)$/);
+      const path = screen.path(`${pid}.csv`);
+      await free.call("ui_file_dialog", { pid, path, mode: "save" });
+      await screen.logged(`file ${path}`);
+      assert.doesNotMatch(screen.read("events"), /ahead\.csv/);
+      await end();
+    });
+  }
+
+  for (const toolkit of ["tk", "qt"]) {
+    await t.step(`a dialog of ${toolkit} that only could be a chooser is asked about, or given a path`, async () => {
+      const { pid, end } = await free.open(screen.fixture("picker", toolkit));
+      await eventually(async () => (await free.call("ui_window_list")).windows.some(({ name }) => name === "Wohin?"));
+      const own = await screen.client({ policy: { extends: "workspace", desktop: { allow: ["picker"] } } });
+      const { code, error } = await own.fails("ui_keyboard", { pid, text: `${screen.path("~/outside.csv")}\n` });
+      assert.equal(code, "APPROVAL_REQUIRED");
+      assert.match(error, /picker:dialogs.*FULL ACCESS/);
+      const path = screen.path(`picked by ${toolkit}.csv`);
+      await own.call("ui_file_dialog", { pid, path, mode: "save" });
+      await screen.logged(`file ${path}`);
+      await end();
+    });
   }
 
   await t.step("a program that the agent can write is not launched", async () => {

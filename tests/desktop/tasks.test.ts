@@ -45,7 +45,7 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     await act(pid, { role: "Button", title: "Export" });
     await find(pid, { role: "Button", title: "Save" });
     assert.equal((await fails("ui_keyboard", { pid, text: "x" })).code, "POLICY_DENIED");
-    await call("ui_file_dialog", { pid, mode: "save", path: screen.path("order.csv") });
+    await call("ui_file_dialog", { pid, mode: "save", path: "order.csv" });
     await screen.logged(`file ${screen.path("order.csv")}`);
     await end();
   });

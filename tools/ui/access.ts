@@ -37,7 +37,7 @@ export function ownerOf({ apps }: Scene, window?: Window): App {
 }
 
 /** The app's foremost ordinary window. */
-export function frontWindow({ windows }: Scene, pid: number): Window | undefined {
+export function frontWindow({ windows }: Pick<Scene, "windows">, pid: number): Window | undefined {
   return windows.find((window) => window.pid === pid && window.onScreen && window.layer === 0);
 }
 

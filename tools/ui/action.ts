@@ -79,7 +79,7 @@ function semantic(
   const wanted = action === "show_menu" ? "showMenu" : action;
   // A cell's own action opens or edits it, where a click would select it.
   if (item.actions?.includes(wanted) && !(wanted === "press" && item.role === "AXCell")) {
-    return () => port.perform({ ...target, action: wanted, timeoutMs: ACTION_MS });
+    return () => answerOf(app, port.perform({ ...target, action: wanted, timeoutMs: ACTION_MS }));
   }
   if (action === "press" && item.subrole === "AXTabButton") return () => port.set({ ...target, selected: true });
   if (action === "increment" || action === "decrement") throw refuse("cannot be stepped");
@@ -113,7 +113,7 @@ function checkPrecondition(item: Item, { precondition }: Args): void {
 export async function actOnTree(desktop: Desktop, app: App, target: TreeRef, args: Args): Promise<Done> {
   const { tree, item } = await probe(desktop, app, target);
   checkPrecondition(item, args);
-  if (args.action !== "cancel" && args.action !== "raise") guardFilePanel(desktop, tree, item);
+  if (args.action !== "cancel" && args.action !== "raise") await guardFilePanel(desktop, tree, item);
   const step = { app, before: tree, verify: args.verify, readBack: readBackOf(desktop, app, item, args) };
   const act = semantic(desktop, app, item, args);
   let wasRefused = false;

@@ -1,4 +1,4 @@
-import { dirname, isAbsolute } from "node:path";
+import { dirname } from "node:path";
 import { z } from "zod";
 import { HandrailError, hasCode } from "../../base/errors.ts";
 import { poll } from "../../base/time.ts";
@@ -14,7 +14,7 @@ import { briefEffect } from "./effect.ts";
 import { elementOf, nest, outline } from "./elements.ts";
 import { type Channel, withChannel } from "./input.ts";
 import { keyOf, stroke, typable, typeText } from "./keys.ts";
-import { CANCEL, filePanelOf, unseenPanelOf } from "./panel-guard.ts";
+import { CANCEL, doubtfulPanelOf, filePanelOf, unseenPanelOf } from "./panel-guard.ts";
 import { appOfRef, windowOf } from "./resolve.ts";
 import { name, pid } from "./schema.ts";
 import type { FilePanel } from "./system.ts";
@@ -138,7 +138,7 @@ export const uiFileDialog = defineTool({
   scope: "desktop",
   effect: "destroy",
   input: {
-    path: z.string().refine((path) => isAbsolute(path) || path.startsWith("~/"), "must be absolute"),
+    path: z.string().min(1),
     pid,
     mode: z.enum(["open", "save"]).default("open"),
     confirm: z.boolean().default(true),
@@ -154,11 +154,18 @@ export const uiFileDialog = defineTool({
     });
     const [desktop, { signal }] = [await desktopOf(context), context];
     const app = await openApp(desktop, args.pid, true);
+    // One that only could be a file dialog is taken once no known one has appeared.
+    let doubtful: Item | Window | undefined;
     const find = async (): Promise<Item | Window | undefined> => {
       const tree = await treeIfAny(desktop, app);
-      return filePanelOf(desktop, tree) ?? await unseenPanelOf(desktop, app, tree);
+      const known = filePanelOf(desktop, tree);
+      if (known) return known;
+      const unseen = await unseenPanelOf(desktop, app, tree);
+      doubtful = doubtfulPanelOf(desktop, tree) ?? (unseen?.window.dialog ? unseen.window : undefined);
+      return unseen?.isKnown ? unseen.window : undefined;
     };
-    const panel = await poll(find, { timeoutMs: APPEAR_MS, everyMs: 50, signal });
+    const panel = await poll(find, { timeoutMs: APPEAR_MS, everyMs: 50, signal }) ??
+      (args.require_dialog ? doubtful : undefined);
     const result = { pid: app.pid, mode, path };
     if (!panel && !args.require_dialog) return { performed: false, ...result, confirmed: false };
     if (!panel) {

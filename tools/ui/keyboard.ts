@@ -2,18 +2,22 @@ import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
 import type { App, InputEvent, Modifier } from "../../ffi/desktop.ts";
 import { type Arguments, defineTool } from "../kit/tool.ts";
-import { claimOn, frontWindow, openApp, requireClaim, sceneOf, THE_DESKTOP } from "./access.ts";
+import { claimOn, frontWindow, openApp, requireClaim, THE_DESKTOP } from "./access.ts";
 import { type Desktop, desktopOf } from "./desktop.ts";
 import { actAndConfirm, briefEffect, type Effect } from "./effect.ts";
 import { type Channel, withChannel } from "./input.ts";
 import { keyName, keyOf, modifiersOf, stroke, typable, typeText } from "./keys.ts";
-import { guardInput } from "./panel-guard.ts";
+import { guardAgain, guardInput } from "./panel-guard.ts";
 import { deadlineWith, INPUT, integer, LONGEST_TEXT, name } from "./schema.ts";
 import { fullValue, treeIfAny } from "./tree.ts";
 
 /** Keys are posted faster than an app takes them in. */
 const CHARACTER_MS = 5;
 const MOST_BACKLOG_MS = 20_000;
+/** Keys that accept no file panel, however often they are pressed. */
+const HARMLESS = /^(escape|tab|left|right|up|down|page_up|page_down|home|end|delete|forward_delete)$/;
+/** What the check for a file panel may take, before a Return, a tab or a repeated key. */
+const CHECK_MS = 300;
 
 const input = {
   text: z.string().max(LONGEST_TEXT).optional(),
@@ -35,17 +39,30 @@ function reachesSystem(key: string | undefined, modifiers: Modifier[], phase = "
     (has("command") && /^(space|tab)$/.test(key));
 }
 
+/**
+ * Gives the check for between keys: that they still go to the same window, and before one that `mayAccept` a file
+ * panel, that none has opened.
+ */
+async function watch(desktop: Desktop, app: App): Promise<(mayAccept: boolean) => Promise<void>> {
+  const front = async (): Promise<number | undefined> =>
+    frontWindow({ windows: await desktop.port.windows({}) }, app.pid)?.id;
+  const window = await front();
+  return async (mayAccept) => {
+    if (mayAccept) await guardAgain(desktop, app);
+    if (await front() === window) return;
+    throw new HandrailError("UI_FOCUS_CHANGED", `Another window of ${app.name} came up, so the typing was stopped`);
+  };
+}
+
 async function type(desktop: Desktop, app: App, channel: Channel, text: string, args: Args): Promise<Effect> {
   const before = await treeIfAny(desktop, app);
   await guardInput(desktop, app, before);
   const field = before?.items.findLast(({ focused, role }) => focused && role !== "AXWindow");
   const old = field && await fullValue(desktop, app, field);
-  const front = async (): Promise<number | undefined> => frontWindow(await sceneOf(desktop), app.pid)?.id;
-  const window = await front();
-  const between = async (): Promise<void> => {
-    if (await front() === window) return;
-    throw new HandrailError("UI_FOCUS_CHANGED", `Another window of ${app.name} came up, so the typing was stopped`);
-  };
+  const check = await watch(desktop, app);
+  // In a text area Return only starts a line, unless a tab has left it.
+  const staysInText = field?.role === "AXTextArea" && !!field.editable && !text.includes("\t");
+  const between = (part: string): Promise<void> => check(!staysInText && /^[\n\t]$/.test(part));
   return actAndConfirm(desktop, {
     app,
     before,
@@ -66,15 +83,18 @@ async function type(desktop: Desktop, app: App, channel: Channel, text: string, 
 
 async function press(desktop: Desktop, app: App, channel: Channel, args: Args): Promise<Effect> {
   const { phase = "press", repeat = 1, delay_ms: delayMs } = args;
+  const named = args.key && keyName(args.key);
   const before = await treeIfAny(desktop, app);
-  if (phase !== "up" && (args.key === undefined || keyName(args.key) !== "escape")) {
-    await guardInput(desktop, app, before);
-  }
+  if (phase !== "up" && named !== "escape") await guardInput(desktop, app, before);
+  const check = repeat > 1 && !HARMLESS.test(named ?? "") ? await watch(desktop, app) : undefined;
   const key = args.key === undefined ? { code: args.key_code } : await keyOf(desktop, args.key);
   const [down, up] = stroke(key, modifiersOf(args.modifiers), delayMs);
   const events: InputEvent[] = { press: [down, up], down: [down], up: [up] }[phase];
   const act = async (): Promise<void> => {
-    for (let count = 0; count < (phase === "press" ? repeat : 1); count++) await channel.post(events);
+    for (let count = 0; count < (phase === "press" ? repeat : 1); count++) {
+      if (count > 0) await check?.(true);
+      await channel.post(events);
+    }
     if (phase === "down") desktop.shared.heldKeys.set(JSON.stringify(key), up);
     else desktop.shared.heldKeys.delete(JSON.stringify(key));
   };
@@ -90,7 +110,10 @@ export const uiKeyboard = defineTool({
   input,
   typed: ["text", "expected"],
   deadlineMs: ({ text, repeat = 1, delay_ms = 0, verify }) =>
-    deadlineWith((text?.length ?? repeat) * (delay_ms + 10) + (verify?.timeout_ms ?? 0)),
+    deadlineWith(
+      (text?.length ?? repeat) * (delay_ms + 10) + (text?.split(/[\n\t]/).length ?? repeat) * CHECK_MS +
+        (verify?.timeout_ms ?? 0),
+    ),
   async run(args, context) {
     if ([args.text, args.key, args.key_code].filter((given) => given !== undefined).length !== 1) {
       throw new HandrailError("UI_INVALID_INPUT", "Give exactly one of text, key and key_code");

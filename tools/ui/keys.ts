@@ -72,13 +72,13 @@ export async function typeText(
   desktop: Desktop,
   channel: Channel,
   text: string,
-  { delayMs = 0, between }: { delayMs?: number; between?: () => Promise<void> } = {},
+  { delayMs = 0, between }: { delayMs?: number; between?: (part: string) => Promise<void> } = {},
 ): Promise<void> {
   const size = Math.max(1, Math.min(PART_CHARACTERS, Math.floor(PART_MS / delayMs)));
   let typedCharacters = 0;
   try {
     for (const [part] of text.matchAll(new RegExp(`[\\n\\t]|[^\\n\\t]{1,${size}}`, "gu"))) {
-      if (typedCharacters > 0) await between?.();
+      if (typedCharacters > 0) await between?.(part);
       const key = part === "\n" ? "return" : part === "\t" ? "tab" : undefined;
       await channel.post(
         key ? stroke(await keyOf(desktop, key), [], delayMs) : [{ kind: "text", text: part, pauseMs: delayMs }],

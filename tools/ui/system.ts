@@ -31,6 +31,8 @@ export interface System {
   key(name: string, port: DesktopPort): Promise<Key | undefined>;
   /** Whether these elements, a window or sheet and what it holds, are an open or save panel. */
   isFilePanel(nodes: Node[]): boolean;
+  /** Whether they could be one that `isFilePanel` does not know, for a system where apps bring their own. */
+  mayBeFilePanel?(nodes: Node[]): boolean;
   /** Enters an absolute path, reads it back, and accepts it if `confirm`. The caller waits for the panel to close. */
   steerFilePanel(panel: FilePanel, request: { path: string; mode: "open" | "save"; confirm: boolean }): Promise<void>;
   /** For a system where an app can show a file panel that is in no tree. */

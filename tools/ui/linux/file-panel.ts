@@ -2,6 +2,7 @@ import { HandrailError } from "../../../base/errors.ts";
 import { poll, sleep } from "../../../base/time.ts";
 import type { Node } from "../../../ffi/desktop.ts";
 import type { FilePanel, System } from "../system.ts";
+import { isDialog } from "../tree.ts";
 
 const FIELD_MS = 2000;
 /** GTK enables its default button 150 ms after the last key, and until then drops Return. */
@@ -14,6 +15,15 @@ export function isFilePanel(nodes: Node[]): boolean {
   if (nodes.some(({ subrole }) => subrole === "AXFileChooser")) return true;
   const parts = nodes.filter(({ title, description }) => PARTS.test(title ?? description ?? ""));
   return parts.length > 1 && nodes.some(({ role }) => LISTS.includes(role));
+}
+
+/** In any language, a chooser is a dialog with a list, and with a field or its folder's path. */
+export function mayBeFilePanel(nodes: Node[]): boolean {
+  if (!isDialog(nodes[0])) return isFilePanel(nodes);
+  const tellsPlace = ({ role, editable, title = "" }: Node): boolean =>
+    (role === "AXTextField" && !!editable) || title.startsWith("/");
+  return TITLES.test(nodes[0].title ?? "") ||
+    (nodes.some(({ role }) => LISTS.includes(role)) && nodes.some(tellsPlace));
 }
 
 /** GTK and Qt both take a whole path in the name or location field. */

@@ -1,6 +1,6 @@
 import type { KeeperSystem, System } from "../system.ts";
 import { findApp } from "./apps.ts";
-import { isFilePanel, steerFilePanel, unseenPanels } from "./file-panel.ts";
+import { isFilePanel, mayBeFilePanel, steerFilePanel, unseenPanels } from "./file-panel.ts";
 
 /** X11's keysyms. That of a Latin-1 character is its own code. */
 const KEYSYMS: Record<string, number> = {
@@ -23,6 +23,7 @@ export const system: System = {
   postsInBackground: false,
   key: (name) => Promise.resolve({ keysym: keysym(name) }),
   isFilePanel,
+  mayBeFilePanel,
   steerFilePanel,
   unseenPanels,
 };

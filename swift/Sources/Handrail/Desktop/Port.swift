@@ -151,7 +151,7 @@ enum Desktop {
   }
 
   struct InputEvent: Decodable {
-    enum Kind: String, Decodable { case move, down, up, drag, scroll, keyDown, keyUp, text }
+    enum Kind: String, Decodable { case move, down, up, drag, scroll, keyDown, keyUp, text, catchUp }
     enum Button: String, Decodable { case left, right }
     var kind: Kind
     var at, delta: Point?

@@ -39,6 +39,7 @@
       let pauseMs = input.pauseMs ?? 0
       switch input.kind {
       case .move, .down, .up, .drag: return [(try mouse(input), pauseMs)]
+      case .catchUp: return []
       case .scroll: return [(try scroll(input), pauseMs)]
       case .keyDown, .keyUp:
         let events = try stroke(input)

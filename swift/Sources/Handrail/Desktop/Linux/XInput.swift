@@ -37,6 +37,7 @@
           try scroll(event.delta?.y ?? 0, buttons: (4, 5))
           try scroll(event.delta?.x ?? 0, buttons: (6, 7))
         case .keyDown, .keyUp: try press(event)
+        case .catchUp: try waitForApp()
         case .text:
           let keysyms = (event.text ?? "").unicodeScalars.map {
             Int($0.value < 0x100 ? $0.value : 0x100_0000 | $0.value)
