@@ -25,11 +25,6 @@ const changes = new MutationObserver((records) => {
   }
 });
 
-function isOnScreen(element: Element): boolean {
-  const { top, bottom, left, right } = element.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight && right > 0 && left < innerWidth;
-}
-
 function childrenOf(element: Element): Node[] {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
   if (assigned.length > 0) return assigned;
@@ -54,10 +49,17 @@ class Walk {
   #text = "";
   #textParent?: Element;
 
+  readonly #viewport = { width: innerWidth, height: innerHeight };
+
   constructor(readonly folds: boolean) {}
 
+  #isOnScreen(element: Element): boolean {
+    const box = element.getBoundingClientRect();
+    return box.top < this.#viewport.height && box.bottom > 0 && box.right > 0 && box.left < this.#viewport.width;
+  }
+
   add(depth: number, text: string, element: Element): Line {
-    const line = { depth, text, onScreen: isOnScreen(element) || undefined };
+    const line = { depth, text, onScreen: this.#isOnScreen(element) || undefined };
     this.lines.push(line);
     this.#bytes += text.length + depth + 1;
     return line;
@@ -77,8 +79,9 @@ class Walk {
   children(parent: Element, scope: Scope, showsText: boolean): void {
     const nodes = childrenOf(parent);
     const start = this.#bytes;
-    const tag = parent.children[parent.childElementCount >> 1]?.localName;
-    const isList = this.folds && nodes.length > 2 * FOLD_ITEMS &&
+    const isLong = this.folds && nodes.length > 2 * FOLD_ITEMS;
+    const tag = isLong ? parent.children[parent.childElementCount >> 1]?.localName : undefined;
+    const isList = isLong &&
       nodes.filter((node) => (node as Element).localName === tag).length >
         Math.max(2 * FOLD_ITEMS, 0.9 * parent.childElementCount);
     let folded = 0;
@@ -95,7 +98,7 @@ class Walk {
         if (node.nodeValue!.trim()) this.#textParent = parent;
       } else if (node instanceof Element) {
         const mayFold = isList && node.localName === tag && this.#bytes - start > LIST_BYTES && !kept.has(node);
-        if (mayFold && !isOnScreen(node)) {
+        if (mayFold && !this.#isOnScreen(node)) {
           if (node.checkVisibility()) folded++;
           continue;
         }
@@ -109,7 +112,8 @@ class Walk {
 
   element(element: Element, scope: Scope): void {
     if (SKIPPED.has(element.localName)) return void (this.#text += " ");
-    const { display, visibility, cursor, contentVisibility } = getComputedStyle(element);
+    const style = getComputedStyle(element);
+    const { display, visibility, cursor } = style;
     if (display === "none") return;
     const visible = visibility === "visible";
     const pointer = cursor === "pointer";
@@ -122,7 +126,7 @@ class Walk {
     }
     if (role === "img" && !givenName(element)) role = undefined;
     if (role) return this.#withRole(element, role, { ...scope, pointer }, CONTROLS.has(role));
-    if (contentVisibility === "hidden") return;
+    if (style.contentVisibility === "hidden") return;
     const inline = display.startsWith("inline") || display === "contents";
     const isCell = display === "table-cell" || /cell|header/.test(element.getAttribute("role") ?? "");
     const part = (): void => {

@@ -45,7 +45,7 @@ async function answerDialog({ tab }: Visit, accept: boolean, promptText?: string
 }
 
 const GESTURES = {
-  click: (visit, target) => click(visit, target),
+  click: (visit, target, meanwhile) => click(visit, target, { meanwhile }),
   double_click: (visit, target) => click(visit, target, { count: 2 }),
   right_click: (visit, target) => click(visit, target, { button: "right" }),
   hover,
@@ -53,7 +53,7 @@ const GESTURES = {
   press: (visit, { ref, selector, text }) => press(visit, { ref, selector }, text!.trim().split(/\s+/).map(parseKey)),
   type: (visit, { ref, selector, text }) => type(visit, { ref, selector }, text!),
   scroll: (visit, gesture) => visit.when(gesture, (frame) => visit.ask(frame, "scroll", gesture).then(() => frame)),
-} satisfies Record<string, (visit: Visit, gesture: Gesture) => Promise<Frame>>;
+} satisfies Record<string, (visit: Visit, gesture: Gesture, look: () => Promise<unknown>) => Promise<Frame>>;
 
 /** What the servers call. Each method takes its parameters and the request. */
 export function methods(browser: Browser) {
@@ -181,7 +181,7 @@ export function methods(browser: Browser) {
 
     gesture: acting((visit, { action, ...gesture }: Gesture & { action: keyof typeof GESTURES }) => {
       if (action === "scroll") visit.tab.seen = undefined;
-      return perform(visit, () => GESTURES[action](visit, gesture));
+      return perform(visit, (look) => GESTURES[action](visit, gesture, look));
     }),
     answer: acting(
       (visit, { action, text }: { action: "accept" | "dismiss"; text?: string }) =>

@@ -11,6 +11,13 @@ const DRAG_STEPS = 5;
 
 type MouseEvent = Protocol.Input.DispatchMouseEventRequest;
 
+interface Clicking {
+  button?: "left" | "right";
+  count?: number;
+  /** Runs after the press, while the page is asked where it landed. */
+  meanwhile?: () => Promise<unknown>;
+}
+
 /** Carries a point up through a frame's ancestors: `local` as its own process sees it, and `top` as the tab does. */
 export async function project(
   visit: Visit,
@@ -52,7 +59,7 @@ async function dispatch(visit: Visit, frame: Frame, events: MouseEvent[]): Promi
 export function click(
   visit: Visit,
   target: Target,
-  { button = "left", count = 1 }: { button?: "left" | "right"; count?: number } = {},
+  { button = "left", count = 1, meanwhile }: Clicking = {},
 ): Promise<Frame> {
   return visit.when(target, async (frame) => {
     const { x, y, tag, type } = await aim(visit, frame, target, true);
@@ -72,7 +79,8 @@ export function click(
     );
     await dispatch(visit, frame, [{ type: "mouseMoved", x, y }, ...presses.flat()]);
     const { requestedAt, frames } = visit.tab;
-    if (requestedAt || frames.main.loading || await landed()) return frame;
+    const [hasLanded] = await Promise.all([requestedAt || frames.main.loading || landed(), meanwhile?.()]);
+    if (hasLanded) return frame;
     throw passing(
       new HandrailError("CHROME_ELEMENT_COVERED", "Something else came under the pointer, so the click was dropped"),
     );

@@ -37,7 +37,12 @@ export interface Report {
   hint?: string;
 }
 
-async function outlineOf(visit: Visit, frame: Frame, extent: Extent): Promise<{ lines: Line[]; title: string }> {
+interface Outline {
+  lines: Line[];
+  title: string;
+}
+
+async function outlineOf(visit: Visit, frame: Frame, extent: Extent): Promise<Outline> {
   const { tab } = visit;
   await visit.introduceChildren(frame);
   const prefix = frame.number ? `f${frame.number}` : "";
@@ -70,7 +75,7 @@ async function childOutline(visit: Visit, frame: Frame, extent: Extent): Promise
   }
 }
 
-export function takeOutline(visit: Visit, extent: Extent): Promise<{ lines: Line[]; title: string }> {
+export function takeOutline(visit: Visit, extent: Extent): Promise<Outline> {
   return outlineOf(visit, visit.tab.frames.main, extent);
 }
 
@@ -94,16 +99,23 @@ function isLoadingParts({ tab, since }: Visit): boolean {
   return tab.logs.isAwaiting(since) || tab.frames.all.some((frame) => frame.parentId && frame.loading);
 }
 
-/** The report of an action that has changed the page and left nothing under way. Otherwise it takes a wait. */
-async function glance(visit: Visit): Promise<Report | undefined> {
+function isOver(visit: Visit): boolean {
   const { tab } = visit;
-  const isOver = (): boolean =>
-    !(tab.deferred || tab.requestedAt || tab.frames.main.loading || tab.refusal || isLoadingParts(visit));
-  if (!tab.seen || !isOver()) return;
-  const now = await takeOutline(visit, "again").catch((thrown) =>
+  return !(tab.deferred || tab.requestedAt || tab.frames.main.loading || tab.refusal || isLoadingParts(visit));
+}
+
+/** The outline straight after an action that seems to have left nothing under way. */
+async function glance(visit: Visit): Promise<Outline | undefined> {
+  if (!visit.tab.seen || !isOver(visit)) return;
+  return await takeOutline(visit, "again").catch((thrown) =>
     isDocumentGone(thrown) ? undefined : Promise.reject(thrown)
   );
-  const changes = now && tab.seen && isOver() && difference(tab.seen, now.lines);
+}
+
+/** The report of an action that has changed the page and left nothing under way. Otherwise it takes a wait. */
+function quickReport(visit: Visit, now?: Outline): Report | undefined {
+  const { tab } = visit;
+  const changes = now && tab.seen && isOver(visit) && difference(tab.seen, now.lines);
   if (!changes) return;
   tab.seen = now.lines;
   return { ...describe(visit, now.title), changes };
@@ -165,7 +177,7 @@ export async function observe(visit: Visit, attempts = SETTLE_ROUNDS): Promise<R
   const { tab } = visit;
   if (tab.popups.closed) return describe(visit);
   try {
-    const look = (): ReturnType<typeof takeOutline> => takeOutline(visit, tab.seen ? "again" : "fresh");
+    const look = (): Promise<Outline> => takeOutline(visit, tab.seen ? "again" : "fresh");
     let { lines, title } = await look();
     // An app often starts as an empty page, and draws itself once its scripts have come.
     if (lines.length === 0 && !tab.seen && tab.frames.main.url !== BLANK) {
@@ -182,14 +194,21 @@ export async function observe(visit: Visit, attempts = SETTLE_ROUNDS): Promise<R
   }
 }
 
-/** Does `action`, which returns the frame that it acted in, and reports what came of it. A dialog ends it early. */
-export async function perform(visit: Visit, action: () => Promise<Frame | undefined>): Promise<Report> {
+/**
+ * Does `action`, which returns the frame that it acted in, and reports what came of it. A dialog ends it early.
+ * An action that has given all its input may call `look`, so that the outline is taken while it checks the outcome.
+ */
+export async function perform(
+  visit: Visit,
+  action: (look: () => Promise<unknown>) => Promise<Frame | undefined>,
+): Promise<Report> {
   const { tab } = visit;
   if (tab.download?.delivered) tab.download = undefined;
   if (tab.download) tab.download.superseded = true;
   try {
-    const frame = await action();
-    const report = frame && await glance(visit);
+    let now: Outline | undefined;
+    const frame = await action(async () => now = await glance(visit));
+    const report = frame && quickReport(visit, now ?? await glance(visit));
     if (report) return report;
     await settle(visit, frame);
     return await observe(visit);
