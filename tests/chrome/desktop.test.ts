@@ -60,6 +60,7 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
     "/links": `<button onclick="window.open('${closed.origin}')">Away</button>`,
     "/notes": "<title>Notes</title><textarea autofocus oninput='document.title = this.value'></textarea>",
     "/forcing": FORCING_PAGE,
+    "/pick": `<input id="file" type="file" hidden><button onclick="file.click()">Pick</button>`,
     "/injected": "<button>Blocked</button>",
     "/work": `<input id="name"><button id="count" onclick="this.textContent++; onbeforeunload = () => true">0</button>
       <button id="ask" onclick="confirm('Sure?')">Ask</button> <a id="blank" href="/work" target="_blank">New</a>
@@ -173,13 +174,17 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
     const own = site(machine, {
       "/": () => new Response("untitled", { headers: { "x-handrail-surface": "console" } }),
     });
-    const id = await asUser(`chrome.tabs.create({ url: "${own.origin}", active: false }).then(({ id }) => id)`);
-    await eventually(() => asUser(`chrome.tabs.get(${id}).then(({ status }) => status == "complete")`));
-    await client.tab(id).fails("snapshot", {}, "POLICY_DENIED");
+    await client.tab(await userOpens(own.origin)).fails("snapshot", {}, "POLICY_DENIED");
   });
 
+  const narrow = await browse(machine, { policy: { extends: "workspace", browser: { allow: [origin] } } });
+  async function userOpens(url) {
+    const id = await asUser(`chrome.tabs.create({ url: "${url}", active: false }).then(({ id }) => id)`);
+    await eventually(() => asUser(`chrome.tabs.get(${id}).then(({ status }) => status == "complete")`));
+    return id;
+  }
+
   await t.step("a popup from the user's own tab keeps to the policy, and their own new tabs still load", async () => {
-    const narrow = await browse(machine, { policy: { extends: "workspace", browser: { allow: [origin] } } });
     async function load(path) {
       const id = await asUser(`chrome.tabs.create({ url: "${origin}${path}", active: false }).then(({ id }) => id)`);
       await eventually(() => hits.includes(path));
@@ -198,12 +203,10 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
   await t.step(
     "no window reaches a site's service worker or takes the focus, and the user's tab keeps it",
     async () => {
-      const narrow = await browse(machine, { policy: { extends: "workspace", browser: { allow: [origin] } } });
       const other = siteWithWorker(machine);
-      const create = (url) => asUser(`chrome.tabs.create({ url: "${url}", active: false }).then(({ id }) => id)`);
-      const [theirs, own] = [await create(other.origin), narrow.tab(await create(`${origin}/forcing`))];
+      const theirs = await userOpens(other.origin);
       await other.registered();
-      await eventually(() => asUser(`chrome.tabs.get(${own.id}).then(({ status }) => status == "complete")`));
+      const own = narrow.tab(await userOpens(`${origin}/forcing`));
       await asUser("moves.length = 0");
       await using leased = await narrow.open(`${origin}/forcing`);
       for (const tab of [leased, own]) {
@@ -216,14 +219,26 @@ Deno.test("in the user's own browser, on a desktop", async (t) => {
     },
   );
 
-  await t.step("a tab outlives the extension's worker", async () => {
+  await t.step("the user's own tab takes an upload, under a site list by its file input", async () => {
+    const id = await userOpens(`${origin}/pick`);
+    const paths = [machine.write("one.txt", "one")];
+    await narrow.tab(id).fails("act", { action: "upload", selector: "button", paths }, "CHROME_ELEMENT_NOT_FILLABLE");
+    assert.deepEqual((await narrow.tab(id).act("upload", { selector: "#file", paths })).uploaded, ["one.txt"]);
+    assert.deepEqual((await client.tab(id).act("upload", { selector: "button", paths })).uploaded, ["one.txt"]);
+  });
+
+  await t.step("a tab outlives the extension's worker, and a sealed one still takes input", async () => {
     await using tab = await client.open(`${origin}/work`);
+    await using sealed = await narrow.open(`${origin}/work`);
+    await sealed.call("navigate", { url: `${origin}/notes` });
+    await sealed.act("back");
     const hosts = () => pidsWith(`${machine.dataDir}/chrome/host/host.js`);
     const [before] = await hosts();
     await (await fetch(`http://127.0.0.1:${port}/json/close/${(await worker(true)).id}`)).text();
     await eventually(async () => !(await hosts()).includes(before));
     assert.match((await tab.call("click", { selector: "#count" })).snapshot, /button "1"/);
-    assert.deepEqual((await client.call("chrome_workspace_status")).leasedTabIds, [tab.id]);
+    assert.match((await sealed.call("click", { selector: "#count" })).snapshot, /button "1"/);
+    assert.deepEqual((await client.call("chrome_workspace_status")).leasedTabIds, [tab.id, sealed.id]);
   });
 
   await t.step("a discarded tab is named, and can be loaded again", async () => {
