@@ -85,7 +85,7 @@ export class AuditChain<Body> implements Disposable {
     const last = line && parse(line.text);
     this.#anchoredSeq = this.#anchored()?.seq;
     // If the end was cut off, the gap stays in the numbering.
-    this.#head = { seq: Math.max(last?.seq ?? 0, this.#anchoredSeq ?? 0), hash: last?.hash ?? "" };
+    this.#head = { seq: Math.max(last?.seq ?? 0, this.#anchoredSeq ?? 0, this.#head.seq), hash: last?.hash ?? "" };
   }
 
   #moveAnchor(): void {

@@ -50,6 +50,7 @@ const MAX_OPEN_CALLS = 50_000;
 export class AuditLog implements AsyncDisposable {
   readonly chain: AuditChain<Part>;
   #later: Part[] = [];
+  #batch?: PromiseWithResolvers<void> & { records: Part[] };
   /** The last of the writes that wait for the lock, each behind the one before. */
   #queue?: Promise<unknown>;
   #isFlushDue = false;
@@ -58,10 +59,18 @@ export class AuditLog implements AsyncDisposable {
     this.chain = new AuditChain(settings);
   }
 
-  /** Resolves once the record is written. */
+  /**
+   * Resolves once the record is written. Of the calls that arrive in one turn of the event loop, the first writes at
+   * once and the rest share a write at its end. Steps and endings never wait for that.
+   */
   append(record: Part): Promise<void> {
+    const isArrival = "tool" in record && !record.parent;
+    const isFirst = !this.#isFlushDue;
     this.#flushSoon();
-    return this.#write([record], false);
+    if (isFirst || !isArrival) return this.#write([record], false);
+    this.#batch ??= { records: [], ...Promise.withResolvers() };
+    this.#batch.records.push(record);
+    return this.#batch.promise;
   }
 
   /** For an ending that no reply waits for: it shares the next write, at the latest when this turn's replies are out. */
@@ -75,9 +84,11 @@ export class AuditLog implements AsyncDisposable {
     this.#isFlushDue = true;
   }
 
+  /** If it fails, those who wait for it are told, and the endings that were left for later stay for the next write. */
   #flush = (): Promise<void> => {
-    this.#isFlushDue = false;
-    return this.#write([], true).catch(() => {/* The endings stay for the next write, whose caller is told. */});
+    const batch = this.#batch;
+    [this.#batch, this.#isFlushDue] = [undefined, false];
+    return this.#write(batch?.records ?? [], true).then(batch?.resolve, (thrown) => batch?.reject(thrown));
   };
 
   async #write(records: Part[], anchor: boolean): Promise<void> {
