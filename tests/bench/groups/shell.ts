@@ -28,19 +28,6 @@ export async function run(bench: Bench): Promise<void> {
     check: succeeded,
     bytes: true,
   });
-  // What any audited call costs, and then the shell with no server: no hop to the keeper, and no look at the command.
-  const apart = async (client: Client): Promise<Reply> => {
-    const reply = await client.call("fs_stat", { path: "." });
-    await bare();
-    return reply;
-  };
-  await bench.compare({
-    name: "  floor: `fs_stat`, then bare bash",
-    samples: 300,
-    against: goal.against,
-    run: { ...command("true"), handrail: apart },
-    check: (reply) => succeeded(reply) || reply.text.includes("directory"),
-  });
   await bench.compare({
     name: "32 `true` at once",
     samples: 30,
