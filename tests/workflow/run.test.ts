@@ -229,7 +229,7 @@ for (const victim of [0, 1, 2]) {
   }
 }
 
-const NUMBERS = Array.from({ length: 30 }, (_, number) => `${number}\n`);
+const NUMBERS = Array.from({ length: 40 }, (_, number) => `${number}\n`);
 const append = (content, more) => ({ tool: "fs_write", args: { path: "log", content, append: true }, ...more });
 
 /** Kills a run in its last step but one, leaves its journal as `cut` gives it, and skips all that is then in doubt. */
@@ -266,10 +266,10 @@ for (
   Deno.test(`after a power cut, the ${kind} that may have started unrecorded are asked about`, async () => {
     await using machine = new Machine();
     const skips = await afterCut(machine, steps, (journal) => {
-      machine.write("log", NUMBERS.slice(0, 17).join(""));
+      machine.write("log", NUMBERS.slice(0, 33).join(""));
       return `${rebooted(firstSync(journal))}\0\0\0\n{"ahead":[]}\n{"ste`;
     });
-    assert.deepEqual([skips, machine.read("log")], [17, `${NUMBERS.join("")}end\n`]);
+    assert.deepEqual([skips, machine.read("log")], [33, `${NUMBERS.join("")}end\n`]);
   });
 
   Deno.test(`after a crash among quick ${kind}, only the one that was cut off is in doubt`, async () => {

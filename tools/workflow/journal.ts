@@ -5,7 +5,7 @@ import { LineFile, linesForwards, parseRecord } from "../../base/line-file.ts";
 import { bootId } from "../../ffi/boot.ts";
 
 /** One wait for the disk serves this many further calls, if they start within this time. */
-const STRETCH_CALLS = 16;
+const STRETCH_CALLS = 32;
 const STRETCH_MS = 100;
 
 /** A call's place in a run. A loop has one for each item. */

@@ -13,8 +13,8 @@ const MAX_ITEMS = 10_000;
 /** All of a run's results together. */
 const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const RETRY_MS = 250;
-/** A cancellation by another process is looked for this often, and before any step that does more than read. */
-const LOOK_MS = 200;
+/** A cancellation by another process is looked for before a step, unless the last look was within this time. */
+const LOOK_MS = 2;
 /** A command in a workflow is waited for, and later steps get more of its output than a model would. */
 const COMMAND_DEFAULTS = { yield_ms: 1_800_000, max_output_bytes: 4_000_000 };
 /** Another try would get the same answer. */
@@ -155,7 +155,7 @@ export class Runner {
     const condition = typeof step.if === "string" ? evaluate(parseBare(step.if), scope) : step.if ?? true;
     if (!isTrue(condition)) return void (attempt.state = "skipped");
     const args = { ...step.tool === "shell_exec" && COMMAND_DEFAULTS, ...fill(step.args, scope, step.tool) };
-    if (!step.readOnly || performance.now() - this.#lookedAt > LOOK_MS) {
+    if (performance.now() - this.#lookedAt > LOOK_MS) {
       if (this.runs.isCancelled(this.run.id)) throw new Halt("cancelled");
       this.#lookedAt = performance.now();
     }
