@@ -31,7 +31,10 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
 
   await t.step("a long text is read back once the editor has caught up", async () => {
     const { pid, end } = await open(["mousepad", "--disable-server"]);
-    await find(pid, { role: "TextArea" });
+    await act(pid, { title: "Search" });
+    await find(pid, { role: "MenuItem", title: "Find Next" });
+    await call("ui_keyboard", { pid, key: "escape" });
+    await find(pid, { role: "TextArea" }, { condition: "focused" });
     assert.equal((await call("ui_keyboard", { pid, text: "word ".repeat(400) })).verified, true);
     await end();
   });
@@ -88,6 +91,8 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     const { pid, window } = await open(screen.fixture("tk"));
     await call("ui_wait_visual", { window_id: window.windowId, condition: "stable", stable_ms: 200, interval_ms: 50 });
     assert.match((await call("ui_tree", { pid })).note, /vision/);
+    const waited = await call("ui_wait_for", { pid, selector: { title: "Submit" }, timeout_ms: 0 });
+    assert.match(waited.note, /no accessibility tree/);
     const seen = flatten((await call("ui_observe", { pid, vision: true })).tree.root);
     const ref = (role, title = "") => seen.find((each) => each.role === role && each.title === title).ref;
     await call("ui_window_action", { pid, action: "move", x: 40, y: 60 });

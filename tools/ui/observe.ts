@@ -22,7 +22,7 @@ const TREE = {
   max_elements: integer(1, 5000).optional(),
   include_values: z.boolean().optional(),
 };
-type TreeArgs = Arguments<typeof TREE> & { visible_only?: boolean };
+type TreeArgs = Arguments<typeof TREE> & { visible_only?: boolean; vision?: boolean };
 
 async function settledTree(desktop: Desktop, app: App, args: TreeArgs): Promise<AppTree> {
   const maxNodes = Math.max(2000, NODES_PER_ELEMENT * (args.max_elements ?? 500));
@@ -46,7 +46,7 @@ function describeTree(desktop: Desktop, tree: AppTree, args: TreeArgs) {
     : "The tree is incomplete: the app may still be building it. Look again, or use ui_observe with vision.";
   return {
     ...{ pid, elementCount: refs.length, truncated: truncated || tree.truncated, root },
-    ...incomplete && { incomplete, note },
+    ...incomplete && { incomplete, note: args.vision ? undefined : note },
     ...desktop.memory.observe(refs),
   };
 }

@@ -84,6 +84,8 @@ export async function readTree({ port }: Desktop, app: App, options: Partial<Tre
     item.up = placed[item.parent ?? -1];
     item.up?.children.push(item);
   }
+  // Some menus pad their titles, to make room for the shortcuts.
+  for (const item of placed.filter(({ role }) => role === "AXMenuItem")) item.title = item.title?.trim();
   for (const item of placed.filter(({ role }) => role === "AXButton")) {
     // Some buttons leave their name to the label inside.
     item.title ??= descendants(item).find(({ role }) => role === "AXStaticText")?.title;

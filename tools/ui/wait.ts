@@ -21,6 +21,7 @@ export interface Waited {
   elapsedMs: number;
   /** The match or, failing that, the nearest thing to one. */
   element?: Element;
+  note?: string;
 }
 
 async function satisfies(desktop: Desktop, app: App, item: Item, wait: Wait): Promise<boolean> {
@@ -53,14 +54,14 @@ export async function prepareWait(desktop: Desktop, wait: Wait, actedOn?: App): 
     ...searchesValues && { maxValueLength: LONGEST_SEARCHED },
   };
 
-  let nearest: Item | undefined;
+  let [nearest, hasNoTree] = [undefined as Item | undefined, false];
   const check = async (): Promise<boolean> => {
     const tree = await readTree(desktop, app, { ...limits, ...target && { root: target.handle, maxDepth: 0 } })
       .catch((thrown) =>
         hasCode(thrown, "UI_ELEMENT_STALE", "UI_APP_NOT_RUNNING") ? undefined : Promise.reject(thrown)
       );
     const found = tree?.items.filter((item) => matches(item, selector) && depthOf(item) <= maxDepth) ?? [];
-    nearest = found[0];
+    [nearest, hasNoTree] = [found[0], !!tree?.incomplete && tree.items.length === 1];
     if (condition === "not_exists") {
       // A tree that was cut short, or that an app does not offer, proves no absence.
       const isBlind = tree?.incomplete && (await desktop.port.apps({})).some(({ pid }) => pid === app.pid);
@@ -80,12 +81,13 @@ export async function prepareWait(desktop: Desktop, wait: Wait, actedOn?: App): 
     const matched = await poll(() => (checks++, check()), { timeoutMs: wait.timeout_ms, everyMs, signal });
     const element = nearest && elementOf(desktop, app.pid, nearest);
     const elapsedMs = Math.round(performance.now() - start);
-    return { matched, timedOut: !matched, pid: app.pid, condition, checks, elapsedMs, element };
+    const note = hasNoTree ? "The app shows no accessibility tree. Use ui_wait_visual or ui_ocr." : undefined;
+    return { matched, timedOut: !matched, pid: app.pid, condition, checks, elapsedMs, element, note };
   };
 }
 
-export function briefWait({ matched, elapsedMs, element }: Partial<Waited>): object {
-  return { matched, elapsedMs, element: element && lineOf(element) };
+export function briefWait({ matched, elapsedMs, element, note }: Partial<Waited>): object {
+  return { matched, elapsedMs, element: element && lineOf(element), note };
 }
 
 /** A program that has just been started has no window yet, and it may be a child of it that opens one. */
