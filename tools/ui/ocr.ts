@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
-import type { Rect } from "../../ffi/desktop.ts";
+import type { Rect, TextBlock } from "../../ffi/desktop.ts";
 import { defineTool } from "../kit/tool.ts";
 import { fittedSize, present, shoot, targetOf, viewOf, windowById } from "./capture.ts";
 import { type Desktop, desktopOf } from "./desktop.ts";
@@ -9,6 +9,9 @@ import { appOfRef, locate, visibleFrame, windowOf } from "./resolve.ts";
 import { CAPTURE, name, number } from "./schema.ts";
 import { isSecure, type Item, readTree } from "./tree.ts";
 import { disagrees, inReadingOrder, shownText } from "./vision/text.ts";
+
+/** The widest gap between words, as a part of their height. */
+const WORD_GAP = 0.6;
 
 /** Where a control is, and what its tree says of it. */
 async function control(desktop: Desktop, ref: string): Promise<{ region: Rect; windowId?: number; item?: Item }> {
@@ -26,6 +29,15 @@ async function control(desktop: Desktop, ref: string): Promise<{ region: Rect; w
   if (item.hidden) throw new HandrailError("UI_ELEMENT_NO_FRAME", "The element is not visible");
   if (isSecure(item)) throw new HandrailError("UI_INVALID_INPUT", "A password field is not read");
   return { region: visibleFrame(item), windowId: windowOf(item, app.pid, windows)?.id, item };
+}
+
+/** Two spaces stand between blocks, but for those only a word's gap apart, as after a narrow digit. */
+function textOfRow(row: TextBlock[]): string {
+  return row.map(({ text, box }, index) => {
+    const last = row[index - 1]?.box;
+    if (!last) return text;
+    return (box.x - last.x - last.width < Math.max(box.height, last.height) * WORD_GAP ? " " : "  ") + text;
+  }).join("");
 }
 
 export const uiOcr = defineTool({
@@ -71,7 +83,7 @@ export const uiOcr = defineTool({
         ...{ width: part(box.width, pixels.width), height: part(box.height, pixels.height) },
       },
     }));
-    const fullText = rows.map((row) => row.map(({ text }) => text).join("  ")).join("\n");
+    const fullText = rows.map(textOfRow).join("\n");
     const treeText = item && shownText(item);
     return {
       ...{ fullText, blockCount: blocks.length, imageWidth: size.width, imageHeight: size.height, blocks },
