@@ -20,8 +20,6 @@
       var interfaces: Set<String> = []
       var actions: [String] = []
       var identifier = ""
-      /// Set where the role is for life.
-      var role: Int?
     }
 
     let handles = Locked(Handles<Element>())

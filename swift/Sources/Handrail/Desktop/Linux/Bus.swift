@@ -84,7 +84,6 @@
   final class Bus {
     /// A bus refuses a connection that awaits too many replies.
     private static let mostInFlight = 120
-    private static let (fewAwaited, napMicroseconds): (Int, UInt32) = (8, 100)
     private static let iteratorBytes = 128
     private let library: LibDBus
     private let link: Raw
@@ -120,8 +119,6 @@
         }
         if awaited.isEmpty { return replies }
         if deadline.hasPassed { throw Desktop.Failure.timeout }
-        // A peer that has to wake us for each reply spends longer on that than on the reply.
-        if awaited.count > Self.fewAwaited { usleep(Self.napMicroseconds) }
         guard library.readWrite(link, deadline.leftMs) != 0 else { throw Desktop.Failure.stale }
         while let message = library.nextMessage(link) {
           defer { library.releaseMessage(message) }

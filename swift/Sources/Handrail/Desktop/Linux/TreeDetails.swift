@@ -24,12 +24,6 @@
       ask(object.get("Accessible", "AccessibleId")) { entry.traits.identifier = $0.text }
       ask(object.ask("Accessible", "GetInterfaces")) { [self] reply in
         entry.traits.interfaces = Set(reply.items.map { String($0.text.split(separator: ".").last ?? "") })
-        // A GTK widget changes its role when it hides its text, or gets a menu or another action.
-        if app.toolkit.starts(with: "gtk"), entry.role != 0,
-          entry.traits.interfaces.isDisjoint(with: ["Text", "Action"])
-        {
-          entry.traits.role = entry.role
-        }
         guard entry.traits.interfaces.contains("Action") else { return }
         ask(object.get("Action", "NActions")) { [self] count in
           for index in 0..<min(max(count.int, 0), Self.mostActions) {

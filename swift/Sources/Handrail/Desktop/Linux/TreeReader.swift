@@ -147,11 +147,7 @@
     }
 
     private func locate(_ entry: Entry) {
-      if let role = source.traits.withLock({ $0[entry.object]?.role }) {
-        entry.role = role
-      } else {
-        ask(entry.object.ask("Accessible", "GetRole")) { entry.role = $0.int }
-      }
+      ask(entry.object.ask("Accessible", "GetRole")) { entry.role = $0.int }
       guard !entry.isApp else { return }
       ask(entry.object.ask("Component", "GetExtents", coordinates)) { [self] reply in
         let role = Atspi.roles[entry.role]?.role
