@@ -14,6 +14,8 @@ import { Visit } from "./visit.ts";
 import type { Workers } from "./workers.ts";
 
 const BLANK_MS = 2000;
+/** A busy machine takes seconds to empty a sound tab, and on macOS the pool cannot always replace a closed one. */
+const RELEASE_MS = 15_000;
 /** How long a tab of the user's own stays under the debugger after a call. */
 const BORROW_MS = 5 * 60_000;
 
@@ -130,13 +132,13 @@ export class Browser {
     return info;
   }
 
-  async #blank(id: number): Promise<boolean> {
+  async #blank(id: number, timeoutMs = BLANK_MS): Promise<boolean> {
     await this.relay.call("tabs.update", this.pool.realId(id), { url: BLANK, autoDiscardable: false });
     const isBlank = async (): Promise<boolean> => {
       const { url, status } = await this.relay.call<ChromeTab>("tabs.get", this.pool.realId(id));
       return url === BLANK && status === "complete";
     };
-    return poll(isBlank, { timeoutMs: BLANK_MS, everyMs: 5 });
+    return poll(isBlank, { timeoutMs, everyMs: 5 });
   }
 
   /** An extension may not interrupt a script, but discarding a tab ends its process. */
@@ -212,7 +214,7 @@ export class Browser {
     tab?.popups.sever();
     const clean = async (): Promise<boolean> => {
       if (tab?.attached && !await unblock(tab)) await this.#abandon(tab);
-      if (!await this.#blank(id)) return false;
+      if (!await this.#blank(id, RELEASE_MS)) return false;
       const blank = tab?.attached ? tab : new Tab(id, this.pool);
       if (!blank.attached) await blank.attach();
       // A window's name outlasts its pages, and would draw the next one's popups into this tab.
@@ -223,7 +225,7 @@ export class Browser {
       await blank.detach();
       return true;
     };
-    if (!await within(2 * BLANK_MS, clean().catch(ignoreGone))) {
+    if (!await within(RELEASE_MS, clean().catch(ignoreGone))) {
       await this.relay.call("tabs.remove", this.pool.realId(id)).catch(ignoreGone);
     }
     this.#tabs.delete(id);
