@@ -8,7 +8,8 @@ import { handOver, linkWindows, openPopup } from "./windows.ts";
 /** The host puts this around the script. */
 declare const opening: Opening | undefined;
 
-function isFrameName(name: string): boolean {
+/** The nearest window that has a frame of this name. */
+function holderOf(name: string): Window | undefined {
   const holds = (view: Window): boolean => {
     try {
       return Reflect.get(view, name)?.window !== undefined;
@@ -17,12 +18,16 @@ function isFrameName(name: string): boolean {
       return false;
     }
   };
-  return [self, parent, top!].some(holds);
+  return [self, parent, top!].find(holds);
+}
+
+function orBaseTarget(target: string): string {
+  return target || (document.querySelector("base")?.target ?? "");
 }
 
 function opensWindow(target: string): boolean {
-  const name = target || (document.querySelector("base")?.target ?? "");
-  return name !== "" && !/^_(self|parent|top)$/i.test(name) && name !== self.name && !isFrameName(name);
+  const name = orBaseTarget(target);
+  return name !== "" && !/^_(self|parent|top)$/i.test(name) && name !== self.name && !holderOf(name);
 }
 
 keepClicksPlain();
@@ -34,8 +39,16 @@ self.open = (url, target, features) => {
 Document.prototype.open = new Proxy(Document.prototype.open, {
   apply: (open, owner, args) => args.length > 2 ? self.open(...args) : Reflect.apply(open, owner, args),
 });
-// Chrome ignores this assignment, but in a sealed page it would throw.
-Object.defineProperty(Document.prototype, "domain", { set(): void {} });
+const setDomain = Object.getOwnPropertyDescriptor(Document.prototype, "domain")!.set!;
+Object.defineProperty(Document.prototype, "domain", {
+  set(domain: string): void {
+    try {
+      setDomain.call(this, domain);
+    } catch {
+      // A sealed page may not set it. Most pages do not need it, and would stop at the error.
+    }
+  },
+});
 linkWindows(opening);
 self.print = () => {};
 
@@ -87,11 +100,12 @@ function followLink(event: Event): void {
   );
   if (!link?.href) return;
   // In a sealed page a frame may not load the one beside it, but their parent may.
-  if (self.frameElement && isFrameName(link.target) && !link.hasAttribute("download")) {
+  const target = orBaseTarget(link.target);
+  if (self.frameElement && holderOf(target) === parent && !link.hasAttribute("download")) {
     event.preventDefault();
-    return void parent.open(link.href, link.target);
+    return void parent.open(link.href, target);
   }
-  if (!opensWindow(link.target)) return;
+  if (!opensWindow(target)) return;
   if (link.hasAttribute("download")) return void (link.target = "_self");
   event.preventDefault();
   handOver(link.href);

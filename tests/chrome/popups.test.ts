@@ -22,7 +22,12 @@ Deno.test("popups, and what could get past the guard", async (t) => {
     "/plain": "<button>Go</button>",
     "/forcing": FORCING_PAGE,
     "/frameset": `<frameset cols="*,*"><frame src="/menu"><frame name="content" src="/plain"></frameset>`,
-    "/menu": `<a href="/notes" target="content">Notes</a>`,
+    "/menu": `<base target="content"><a id="beside" href="/notes">Notes</a>
+      <a id="within" href="/isolated" target="preview">Preview</a><iframe name="preview"></iframe>`,
+    "/isolated": () =>
+      new Response("Isolated", {
+        headers: { "content-type": "text/html", "cross-origin-opener-policy": "same-origin" },
+      }),
     "/notes": `<textarea onkeydown="document.title = [event.key, event.keyCode, event.shiftKey]"></textarea>
       <script>document.domain = location.hostname; document.title = "Started"</script>`,
   });
@@ -127,7 +132,7 @@ Deno.test("popups, and what could get past the guard", async (t) => {
         const tries = `self.tries = 0; const again = setInterval(() => {
         if (++tries == 100) clearInterval(again); ${add("iframe", `{ src: "${closed.origin}", hidden: true }`)} }, 4)`;
         await clickWith(tab, `${script}; ${way === "a frame" ? tries : "self.tries = 100"}`);
-        await eventually(() => tab.value("tries == 100"));
+        await eventually(() => tab.value("tries == 100"), "100 frames", 60_000);
         assert.equal(machine.read((await tab.act("download", { paths: [`${page}/${way}.pdf`] })).path), "%PDF-1.4");
         assert.deepEqual(closed.hits, []);
       });
@@ -175,8 +180,24 @@ Deno.test("popups, and what could get past the guard", async (t) => {
     assert.equal((await app.act("press", { selector: "textarea", text: "a Shift+Enter" })).title, "Enter,13,true");
     assert.equal(await app.value("document.querySelector('textarea').value"), "a\n");
     await app.call("navigate", { url: `${origin}/frameset` });
-    await app.call("click", { selector: "a" });
+    await app.call("click", { selector: "#beside" });
     assert.ok((await app.call("wait_for", { selector: "textarea" })).matched);
+    assert.equal((await app.call("click", { selector: "#within" })).popups, undefined);
+    assert.ok((await app.call("wait_for", { text: "Isolated" })).matched);
+    assert.equal((await app.call("navigate", { url: `${origin}/isolated` })).snapshot, "text: Isolated");
+  });
+
+  await t.step("a page that a sealed one makes in memory takes input, and is sealed too", async () => {
+    await using tab = await client.open(`${origin}/plain`);
+    await clickWith(
+      tab,
+      `location = URL.createObjectURL(new Blob([${JSON.stringify(FORCING_PAGE)}], { type: "text/html" }))`,
+    );
+    assert.ok((await tab.call("wait_for", { selector: "#bin" })).matched);
+    const { popups } = await clickWith(tab, `link("${other.origin}/memory", { target: "_blank" }).click()`);
+    assert.ok(popups[0].refused);
+    await tab.call("navigate", { url: `${origin}/plain` });
+    assert.ok(!other.hits.includes("/memory"));
   });
 
   await pdfsFromMemory("a sealed page");

@@ -202,6 +202,11 @@ export class Tab extends EventEmitter {
         if (params.frameId === main?.id && hasSeal(params.response)) this.pool.noteSealed(this.id, params.loaderId);
         else if (main && this.sealed) rescuePdf(this, params);
         break;
+      case "Page.frameStartedNavigating":
+        // A page from memory has no headers, and inherits the seal of the page that goes to it.
+        if (params.frameId !== main?.id || params.navigationType !== "differentDocument") break;
+        if (params.url.startsWith("blob:") && this.sealed) this.pool.noteSealed(this.id, params.loaderId);
+        break;
       case "Page.frameRequestedNavigation":
       case "Page.windowOpen":
         if (!/^http/.test(params.url)) break;
