@@ -15,6 +15,7 @@ import {
 } from "../store/approvals.ts";
 import { secretVault } from "../../tools/kit/secrets.ts";
 import type { Grant } from "../../tools/kit/grants.ts";
+import type { LaunchClaim } from "../../tools/kit/launching.ts";
 
 /** How long a call waits for someone who is at a console, the menu bar app or a terminal. */
 const ATTENDED_WAIT_MS = 45_000;
@@ -130,7 +131,9 @@ export class Consent {
     const { caller, name } = this.subject.request;
     const signal = this.subject.signal();
     const store = this.runtime.shared(approvals);
-    const asks = [...new Map(rulings.map((ruling) => [keyOf(ruling), ruling.verdict])).values()];
+    const distinct = [...new Map(rulings.map((ruling) => [keyOf(ruling), ruling])).values()];
+    // An error is quoted in the audit, which keeps no variable's value.
+    const asks = distinct.map((ruling) => withEnv(ruling, (env) => Object.keys(env).join(", ")));
     const details = rulings.flatMap(({ claim }) => claim?.kind === "confirm" ? claim.detail ?? [] : []);
     const mask = this.runtime.shared(secretVault).mask();
     const approval = store.request({
@@ -139,7 +142,10 @@ export class Consent {
       connection: caller.connection,
       tool: name,
       digest: hash("sha256", JSON.stringify([name, this.subject.args(), asks, details])),
-      asks: asks.map((ask) => ({ ...ask, action: mask.text(ask.action) })),
+      asks: distinct.map((ruling) => withEnv(ruling, JSON.stringify)).map((ask) => ({
+        ...ask,
+        action: mask.text(ask.action),
+      })),
       detail: mask.text([await this.subject.detail(), ...details].join("\n\n")),
     });
     const { id } = approval;
@@ -182,6 +188,12 @@ export class Consent {
       .send({ title: `Handrail: approve ${id}?`, message, channel: "desktop" })
       .catch((thrown) => this.runtime.log("gate", `no notification for ${id}: ${thrown.message}`));
   }
+}
+
+/** The verdict, with the variables that its command is given. */
+function withEnv({ verdict, claim }: Ruling, show: (env: object) => string): Verdict {
+  const { env = {} }: Partial<LaunchClaim> = claim?.kind === "run" ? claim : {};
+  return Object.keys(env).length > 0 ? { ...verdict, action: `${verdict.action} with env ${show(env)}` } : verdict;
 }
 
 function keyOf({ verdict }: Ruling): string {

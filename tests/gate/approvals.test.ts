@@ -25,6 +25,21 @@ Deno.test("one approval covers one exact request, once", async () => {
   assert.notEqual((await fails("fs_read", REPORT)).approvalId, approvalId);
 });
 
+Deno.test("an approval's line shows a command's variables, and the audit keeps none of their values", async () => {
+  await using machine = new Machine();
+  const { fails } = await connect(machine);
+  const args = { command: "true", env: { GIT_SSH_COMMAND: "ssh -F cfg" }, unsandboxed: true };
+  for (const tool of ["shell_exec", "shell_start", "pty_start"]) {
+    const { error, approvalId } = await fails(tool, args);
+    assert.match(error, /outside the sandbox with env GIT_SSH_COMMAND /);
+    for (const command of [["approvals"], ["approve", approvalId]]) {
+      const [line] = (await machine.cli(command)).stdout.split("\n");
+      assert.match(line, /run `true` .* with env \{"GIT_SSH_COMMAND":"ssh -F cfg"\}/);
+    }
+  }
+  assert.doesNotMatch((await machine.cli(["audit", "export"])).stdout, /ssh -F cfg/);
+});
+
 Deno.test("of parallel retries, one spends the approval", async () => {
   await using machine = new Machine();
   const { raw, fails } = await connect(machine, { policy: "audited" });

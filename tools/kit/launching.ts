@@ -3,7 +3,7 @@ import { HandrailError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { isWithin } from "../../base/paths.ts";
 import { appsDrivenBy } from "../../policies/app-commands.ts";
-import type { Claim } from "../../policies/claims.ts";
+import type { Claim, RunClaim } from "../../policies/claims.ts";
 import { invocationsOf, recursiveDeletes, splitCommand } from "../../policies/shell-parse.ts";
 import { hostAskers } from "./host-askers.ts";
 import type { LaunchReport, LaunchRequest } from "./launch.ts";
@@ -27,17 +27,23 @@ export type LaunchArguments = Arguments<typeof launchInput>;
 /** For the `paths` of a tool with `launchInput`. */
 export const launchPaths = (): { cwd: "read"; folders: "write" } => ({ cwd: "read", folders: "write" });
 
+/** The policy does not judge `env`, but it can change what runs, so whoever approves the command is told. */
+export interface LaunchClaim extends RunClaim {
+  env?: LaunchArguments["env"];
+}
+
 /** For the `claims` of a tool with `launchInput`. */
 export async function launchClaims(
   context: Context,
   command: string | string[],
-  args: Pick<LaunchArguments, "cwd" | "folders"> & { unsandboxed?: boolean },
+  args: Pick<LaunchArguments, "cwd" | "folders" | "env"> & { unsandboxed?: boolean },
 ): Promise<Claim[]> {
-  const { cwd, unsandboxed } = args;
+  const { cwd, unsandboxed, env } = args;
   const { policy, settings: { home }, supervised } = context.runtime;
   const apps = policy.strict ? appsDrivenBy(invocationsOf(command, home, cwd), String(command)) : [];
+  const run: LaunchClaim = { kind: "run", command, cwd, unsandboxed, env };
   const claims: Claim[] = [
-    { kind: "run", command, cwd, unsandboxed },
+    run,
     ...apps.map((name): Claim => ({ kind: "app", names: [name], acts: true })),
   ];
   if (!policy.sandbox || !supervised || !/\b(rm|find)\b/.test(String(command))) return claims;
