@@ -157,6 +157,15 @@ for (const policy of ["workspace", "full"]) {
       assert.equal((await deaf.write("hello\r")).bytesWritten, 6);
     });
 
+    await t.step("a command line in place of a program points to args, and asks for no approval", async () => {
+      for (const args of [{ command: "cat -n a/b", unsandboxed: true }, { command: "/bin/cat -n" }]) {
+        assert.match((await fails("pty_start", args)).hint, /in `args`/);
+      }
+      assert.match((await machine.cli(["approvals"])).stdout, /No request/);
+      Deno.chmodSync(machine.write("my tools/say it", "#!/bin/sh\necho said"), 0o755);
+      assert.ok((await call("pty_start", { command: "./my tools/say it", wait_for: "said" })).matched);
+    });
+
     await t.step("bad input names its cause, types nothing, and the next call works", async () => {
       await using cat = await open("cat");
       const session_id = cat.id;

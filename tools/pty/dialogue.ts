@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { HandrailError } from "../../base/errors.ts";
+import { HandrailError, hasCode } from "../../base/errors.ts";
 import { launchClaims, launchInput, launchPaths, prepareLaunch } from "../kit/launching.ts";
 import { provenance } from "../kit/provenance.ts";
 import { defineTool } from "../kit/tool.ts";
@@ -14,6 +14,7 @@ export const COLS = z.int().min(20).max(500);
 export const ROWS = z.int().min(5).max(200);
 
 const OUTPUT_FIELDS = ["text", "screen"];
+const ARGS_HINT = "No shell parses command: put its arguments in `args`. A path with a space starts with / or ./.";
 
 export const ptyStart = defineTool({
   name: "pty_start",
@@ -34,7 +35,13 @@ export const ptyStart = defineTool({
     ...WAIT_INPUT,
   },
   paths: launchPaths,
-  claims: (args, context) => launchClaims(context, [args.command, ...args.args], args),
+  claims(args, context) {
+    // Refused here, before the user is asked to approve what cannot start.
+    if (/^[^/]*\s/.test(args.command)) {
+      throw new HandrailError("INVALID_ARGUMENT", "command has more than a program's name", { hint: ARGS_HINT });
+    }
+    return launchClaims(context, [args.command, ...args.args], args);
+  },
   typed: ["env"],
   deadlineMs: waitDeadline,
   bulk: OUTPUT_FIELDS,
@@ -43,7 +50,10 @@ export const ptyStart = defineTool({
     const observe = observer(input, context);
     const request = await prepareLaunch(context, [command, ...args], { ...input, env: { ...input.env, TERM: term } });
     const plan = { owner: context.caller.id, command, args, term, label, size: { cols, rows }, idleTimeoutMs, request };
-    const session = await Sessions.of(context).start({ ...plan, provenance: provenance(context) });
+    const session = await Sessions.of(context).start({ ...plan, provenance: provenance(context) }).catch((cause) => {
+      if (!hasCode(cause, "ENOENT") || !/\s/.test(command)) throw cause;
+      throw new HandrailError("ENOENT", cause.message, { hint: ARGS_HINT, cause });
+    });
     const { id: sessionId, leaderPid, pts, startedAt } = session;
     context.note({ sessionId });
     const facts = { sessionId, leaderPid, pts, cols, rows, term, cwd, command, args, idleTimeoutMs, startedAt };
