@@ -174,6 +174,22 @@ Deno.test("after one approval, a push goes over SSH", async () => {
   assert.equal((await fails("shell_exec", { command, unsandboxed: true })).code, "APPROVAL_REQUIRED");
 });
 
+Deno.test("a program that finds no display in the sandbox points to unsandboxed", async () => {
+  await using machine = new Machine();
+  const { call } = await connect(machine);
+  const complaints = [
+    "RuntimeError: Gtk couldn't be initialized. Use Gtk.init_check() if you want to handle this case.",
+    "Gtk-WARNING **: cannot open display: :0",
+    "Gtk-WARNING **: Failed to open display",
+    "xterm: Xt error: Can't open display: :0",
+    "qt.qpa.xcb: could not connect to display",
+    "_tkinter.TclError: no display name and no $DISPLAY environment variable",
+  ];
+  for (const stdin of complaints) {
+    assert.match((await call("shell_exec", { command: "cat >&2; false", stdin })).hint, /unsandboxed: true/, stdin);
+  }
+});
+
 Deno.test("limits on memory, time and output", async () => {
   await using machine = new Machine();
   const { call } = await connect(machine, {

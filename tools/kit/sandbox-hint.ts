@@ -10,8 +10,10 @@ const FILE_FAULT =
 const NETWORK_FAULT = /resolve host|name resolution|Network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH/i;
 const REFUSED = /Connection refused|ECONNREFUSED|Couldn't connect to server|Failed to connect/i;
 const REFUSED_BY_SEATBELT = /connect EPERM|(connect|dial tcp).*not permitted/i;
-const NEEDS_HOST =
-  /^(sudo|ssh|scp):|no new privileges|docker\.sock|Docker daemon|Could not read from remote|cannot open display/im;
+const NEEDS_HOST = /^(sudo|ssh|scp):|no new privileges|docker\.sock|Docker daemon|Could not read from remote/im;
+/** As GTK, Xlib, Qt, Tk and Chromium say it. */
+const NEEDS_DISPLAY =
+  /Gtk couldn't be initialized|(cannot|can't|could not|couldn't|failed to|unable to) (open|connect to) (the |X )?display|no display name|Missing X server/i;
 const IN_VIEW = ["/usr", "/bin", "/sbin", "/lib", "/etc", "/dev", "/proc", "/opt"];
 
 /** On Linux a sandboxed command sees only its own processes, so these quietly find nothing. */
@@ -46,7 +48,7 @@ export function sandboxHint({ policy, settings }: Runtime, output: string): stri
   if (/^(bwrap|handrail-enter|sandbox-exec): /.test(text)) {
     return "The sandbox could not start this command. `handrail doctor` checks it.";
   }
-  if (NEEDS_HOST.test(text) && run.unsandboxed === "ask") {
+  if ((NEEDS_HOST.test(text) || NEEDS_DISPLAY.test(text)) && run.unsandboxed === "ask") {
     return "The sandbox has no SSH keys, sudo, Docker or display. Pass unsandboxed: true to ask the user.";
   }
   if (NETWORK_FAULT.test(text)) {
