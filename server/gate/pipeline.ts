@@ -120,7 +120,8 @@ export async function runCall(runtime: Runtime, catalog: Catalog, request: CallR
         verbatim: tool.foreign !== undefined,
       };
   } catch (thrown) {
-    outcome = { ok: false, error: failure(call, thrown) };
+    const error = failure(call, thrown);
+    outcome = { ok: false, error, brief: () => call.tool?.briefError?.(error.toJSON(), call.args as Args) };
   }
   if (call.consent.approvalIds.length > 0) call.note({ approvals: call.consent.approvalIds });
   await call.record.end(outcome.ok ? undefined : outcome.error, call.args);

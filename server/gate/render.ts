@@ -23,7 +23,7 @@ function block(text: string): { type: "text"; text: string } {
 /** The one place where an outcome becomes MCP content. */
 export function render(outcome: Outcome, format: ResultFormat): RenderedResult {
   if (!outcome.ok) {
-    const body = outcome.error.toJSON();
+    const body = (format === "text" ? outcome.brief?.() : undefined) ?? outcome.error.toJSON();
     const structuredContent = format === "json" ? body : undefined;
     return { content: [block(JSON.stringify(body))], structuredContent, isError: true };
   }

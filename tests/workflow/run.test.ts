@@ -63,6 +63,27 @@ Deno.test("workflow_run", async (t) => {
     assert.deepEqual([resultOf(report, "a").stdout, resultOf(report, "b")], ["{{secret.key}}\n", "{{secret.key}}"]);
   });
 
+  await t.step("a model gets the same form when the run stops, carries on or is looked up", async () => {
+    const model = await connect(machine, { results: "text" });
+    const steps = [sh("a", "echo hidden-value"), sh("b", "true", { require_confirm: true })];
+    const stopped = await model.fails("workflow_run", { steps });
+    await machine.cli(["approve", stopped.approvalId]);
+    const run_id = stopped.runId;
+    for (
+      const report of [
+        stopped,
+        await model.call("workflow_run", { steps }),
+        await model.call("workflow_run", { run_id }),
+        await model.call("workflow_status", { run_id, step: "a" }),
+      ]
+    ) {
+      const { durationMs: _, ...result } = resultOf(report, "a");
+      assert.deepEqual(result, { exitCode: 0, stdout: "{{secret.key}}\n", stderr: "" });
+    }
+    assert.equal(resultOf(await call("workflow_status", { run_id }), "a").cwd, machine.workspace);
+    assert.equal(resultOf(await refused(steps), "a").cwd, machine.workspace);
+  });
+
   await t.step("a value stays data in a command, bare or quoted", async () => {
     const values = [
       "a b; touch hit",

@@ -1,5 +1,5 @@
 import type { Database } from "../../base/database.ts";
-import type { HandrailError } from "../../base/errors.ts";
+import type { ErrorBody, HandrailError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import type { Claim, SecretClaim } from "../../policies/claims.ts";
 import type { Policy } from "../../policies/policy.ts";
@@ -54,7 +54,7 @@ export interface CallRequest {
 /** How a call ended. Secrets are already masked. */
 export type Outcome =
   | { ok: true; result: ToolResult; brief(): object; bulk: string[]; verbatim?: boolean }
-  | { ok: false; error: HandrailError };
+  | { ok: false; error: HandrailError; brief?(): ErrorBody | undefined };
 
 /** A tool as `tools/list` shows it. */
 export interface ToolListing {

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { ErrorCode } from "../../base/errors.ts";
+import type { ErrorBody, ErrorCode } from "../../base/errors.ts";
 import type { Claim, FileClaim } from "../../policies/claims.ts";
 import type { Context, Outcome, Runtime, ToolListing } from "./runtime.ts";
 
@@ -58,6 +58,8 @@ export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape, Result extend
   forwards?(result: Result): Outcome;
   /** A shorter form of the result for models, without echoed input. `--results json` gets the whole. */
   brief?(result: Result, args: Arguments<Shape>): object;
+  /** The same for an error that holds results. */
+  briefError?(error: ErrorBody, args: Arguments<Shape>): ErrorBody;
   /** String fields, dotted if nested, that models get raw in a labelled block instead of inside JSON. */
   bulk?: string[];
 }

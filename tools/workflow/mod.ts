@@ -3,6 +3,7 @@ import { HandrailError } from "../../base/errors.ts";
 import { poll } from "../../base/time.ts";
 import type { Claim } from "../../policies/claims.ts";
 import { defineTool, type Tool } from "../kit/tool.ts";
+import { briefOfCall, briefReporter, briefs } from "./brief.ts";
 import { nextFiring } from "./cron.ts";
 import { workflowEngine } from "./engine.ts";
 import { bounded, reportRun } from "./report.ts";
@@ -24,7 +25,9 @@ const workflowStatus = defineTool({
     max_bytes: z.int().min(4000).max(64_000_000).optional(),
   },
   deadlineMs: (args) => args.wait_ms + 10_000,
-  async run({ run_id, step, wait_ms, max_bytes }, { runtime, caller, signal }) {
+  async run(args, context) {
+    const { run_id, step, wait_ms, max_bytes } = args;
+    const { runtime, caller, signal } = context;
     const { runs } = runtime.shared(workflowEngine);
     if (run_id === undefined) {
       return {
@@ -39,9 +42,15 @@ const workflowStatus = defineTool({
       everyMs: LOOK_MS,
       signal,
     });
-    const report = reportRun(runs.get(run_id, caller.id), runs.attempts(run_id));
-    return bounded({ ...report, steps: report.steps.filter(({ id }) => id === (step ?? id)) }, max_bytes);
+    const run = runs.get(run_id, caller.id);
+    const attempts = runs.attempts(run_id).filter((attempt) =>
+      step === undefined || run.steps[attempt.step].id === step
+    );
+    const brief = await briefReporter(context, run, attempts);
+    briefs.set(args, () => bounded(brief(), max_bytes));
+    return bounded(reportRun(run, attempts), max_bytes);
   },
+  brief: briefOfCall,
 });
 
 const workflowSchedule = defineTool({

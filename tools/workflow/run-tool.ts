@@ -2,8 +2,8 @@ import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
 import { within } from "../../base/time.ts";
 import type { Context } from "../kit/runtime.ts";
-import { secretVault } from "../kit/secrets.ts";
 import { type Arguments, defineTool, type Image } from "../kit/tool.ts";
+import { briefOfCall, briefReporter, briefs } from "./brief.ts";
 import { type ActiveRun, workflowEngine } from "./engine.ts";
 import type { Attempt } from "./journal.ts";
 import { bounded, reportRun, type RunReport } from "./report.ts";
@@ -88,10 +88,13 @@ async function wait({ runner, done }: ActiveRun, yieldMs: number | undefined, co
   runner.runs.save(runner.run);
 }
 
+function hinted(report: RunReport): RunReport {
+  return report.status === "running" ? { ...report, hint: "It runs on: wait with workflow_status." } : report;
+}
+
 /** A run that stopped short is an error, which keeps the results so far. */
-function answer(report: RunReport): RunReport {
-  if (report.status === "running") return { ...report, hint: "It runs on: wait with workflow_status." };
-  if (!report.error) return report;
+function throwIfStopped(report: RunReport): void {
+  if (report.status === "running" || !report.error) return;
   const { error: message, code, hint, step, ...details } = report.error;
   const { runId, status, steps } = bounded(report);
   const next = status === "waiting" ? `${hint} The run then carries on from this step.` : hint;
@@ -104,9 +107,6 @@ function answer(report: RunReport): RunReport {
     },
   );
 }
-
-/** By the call's arguments, since masking secrets makes a copy of its result. */
-const briefs = new WeakMap<object, () => RunReport>();
 
 export const workflowRun = defineTool({
   name: "workflow_run",
@@ -132,8 +132,6 @@ export const workflowRun = defineTool({
     const { run_id: given, action, yield_ms, ...workflow } = args;
     let run_id = given;
     const engine = context.runtime.shared(workflowEngine);
-    const stored = (id: string): RunReport =>
-      reportRun(engine.runs.get(id, context.caller.id), engine.runs.attempts(id));
     if ((run_id === undefined && action) || (run_id !== undefined && (workflow.steps || workflow.name))) {
       throw new HandrailError(
         "INVALID_ARGUMENT",
@@ -152,16 +150,16 @@ export const workflowRun = defineTool({
       active = run_id ? engine.resume(run_id, attendant(context)) : engine.start(definition, attendant(context));
     }
     context.note({ runId: active?.runner.run.id ?? run_id });
-    if (!active) return bounded(answer(stored(run_id!)));
-    await wait(active, yield_ms, context);
-    const { run, journal, briefs: shorter, images } = active.runner;
-    const attempts = journal.list();
-    const result = { ...bounded(answer(reportRun(run, attempts))), images };
-    const briefOf = (attempt: Attempt): unknown =>
-      shorter.has(attempt) ? { ...shorter.get(attempt)!(), images: undefined } : attempt.result;
-    const mask = context.runtime.shared(secretVault).mask();
-    briefs.set(args, () => bounded(mask.deep(answer(reportRun(run, attempts, briefOf)))));
-    return result;
+    if (active) await wait(active, yield_ms, context);
+    const runner = active?.runner;
+    const run = runner?.run ?? engine.runs.get(run_id!, context.caller.id);
+    const attempts = runner?.journal.list() ?? engine.runs.attempts(run.id);
+    const report = reportRun(run, attempts);
+    const brief = await briefReporter(context, run, attempts, runner?.briefs);
+    briefs.set(args, () => bounded(hinted(brief())));
+    throwIfStopped(report);
+    return { ...bounded(hinted(report)), images: runner?.images };
   },
-  brief: (result, args) => briefs.get(args)?.() ?? result,
+  brief: briefOfCall,
+  briefError: (error, args) => briefs.has(args) ? { ...error, steps: briefs.get(args)!().steps } : error,
 });

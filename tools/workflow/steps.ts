@@ -24,6 +24,8 @@ export type GivenStep = z.output<typeof stepsSchema>[number];
 /** A step that has been checked. */
 export interface Step extends GivenStep {
   id: string;
+  /** Where its tool is loaded from. */
+  family: string;
   /** It changes nothing, so it can be run again after a crash. */
   readOnly: boolean;
   /** A later step looks at its exit code, so a non-zero one is an answer rather than a failure. */
@@ -71,7 +73,7 @@ export async function checkSteps(runtime: Runtime, given: GivenStep[], inputs?: 
   for (const [index, { id = `step${index + 1}`, ...rest }] of given.entries()) {
     try {
       if (steps.has(id)) throw new HandrailError("INVALID_ARGUMENT", "an earlier step has the same id");
-      const step: Step = { id, ...rest, readOnly: false };
+      const step: Step = { id, ...rest, family: "", readOnly: false };
       checkReferences(step, steps, inputs);
       const target = step.tool === "tool_call" ? step.args?.name : step.tool;
       if (isTemplate(target) || isTemplate(step.args?.arguments) || /^workflow_(run|schedule)$/.test(String(target))) {
@@ -80,8 +82,8 @@ export async function checkSteps(runtime: Runtime, given: GivenStep[], inputs?: 
           "a step names its tool outright, and cannot start another workflow",
         );
       }
-      const { listing } = await runtime.checkCall(step.tool, step.args, isTemplate);
-      step.readOnly = listing.annotations.readOnlyHint;
+      const { family, listing } = await runtime.checkCall(step.tool, step.args, isTemplate);
+      [step.family, step.readOnly] = [family, listing.annotations.readOnlyHint];
       steps.set(id, step);
     } catch (thrown) {
       const { code, message, hint } = HandrailError.from(thrown);
