@@ -16,9 +16,11 @@
         // What the app draws, less its shadow.
         let inner = window.client.overlap(window.listed.frame) ?? window.client
         for box in relative ? [inner] : [window.listed.frame, window.client] {
-          for scale in Self.scales {
+          for scale in Self.scales + (relative ? [] : [Self.oddScale(from: extents, to: box)]) {
             var error = abs(extents.width * scale - box.width) + abs(extents.height * scale - box.height)
             if !relative { error += abs(extents.x * scale - box.x) + abs(extents.y * scale - box.y) }
+            // Some odd scale brings any box near another, so one counts only if it fits to within rounding.
+            if !Self.scales.contains(scale), error > 4 * scale + 2 { continue }
             if window.listed.title != title { error += 8 }
             guard error < least, error < (box.width + box.height) / 5 else { continue }
             (least, self.window, self.scale) = (error, window, scale)
@@ -26,6 +28,12 @@
           }
         }
       }
+    }
+
+    /// Qt scales by any whole number of dots to the inch, over 96.
+    private static func oddScale(from extents: Desktop.Rect, to box: Desktop.Rect) -> Double {
+      let reach = { (rect: Desktop.Rect) in abs(rect.x) + abs(rect.y) + rect.width + rect.height }
+      return max(0.5, (96 * reach(box) / reach(extents)).rounded() / 96)
     }
 
     func onScreen(_ box: Desktop.Rect) -> Desktop.Rect {
