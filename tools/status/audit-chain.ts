@@ -52,7 +52,7 @@ export class AuditChain<Body> implements Disposable {
   #anchoredSeq?: number;
 
   constructor(settings: Settings) {
-    this.#anchorPath = join(privateFolder(settings.dataDir), "audit.head");
+    this.#anchorPath = join(privateFolder(settings.dataDir), "audit.last");
     this.#anchor = Deno.openSync(this.#anchorPath, { read: true, write: true, create: true, mode: 0o600 });
     this.#log = new LineFile(auditPath(settings));
   }
