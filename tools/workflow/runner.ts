@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { HandrailError } from "../../base/errors.ts";
 import { sleep } from "../../base/time.ts";
 import type { CallRequest, Outcome, Runtime } from "../kit/runtime.ts";
@@ -13,7 +14,7 @@ const MAX_ITEMS = 10_000;
 /** All of a run's results together. */
 const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const RETRY_MS = 250;
-/** A cancellation by another process is looked for before a step, unless the last look was within this time. */
+/** Quick steps pause this often: other calls get a turn, and a cancellation by another process is looked for. */
 const LOOK_MS = 2;
 /** A command in a workflow is waited for, and later steps get more of its output than a model would. */
 const COMMAND_DEFAULTS = { yield_ms: 1_800_000, max_output_bytes: 4_000_000 };
@@ -156,6 +157,8 @@ export class Runner {
     if (!isTrue(condition)) return void (attempt.state = "skipped");
     const args = { ...step.tool === "shell_exec" && COMMAND_DEFAULTS, ...fill(step.args, scope, step.tool) };
     if (performance.now() - this.#lookedAt > LOOK_MS) {
+      await setImmediate();
+      this.#checkCancelled();
       if (this.runs.isCancelled(this.run.id)) throw new Halt("cancelled");
       this.#lookedAt = performance.now();
     }
