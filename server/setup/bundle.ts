@@ -1,6 +1,6 @@
 /** Bundles the program into `.build/dist/`. The launcher runs this whenever a source file is newer than the bundle. */
 import { cpSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { build, stop } from "esbuild";
 import { newId } from "../../base/ids.ts";
 import { entriesOf } from "../../base/paths.ts";
@@ -12,6 +12,13 @@ import { bundleChrome } from "./bundle-chrome.ts";
 /** A running server loads more of its bundle as it goes, so older ones are kept for this long. */
 const KEEP_MS = 14 * 24 * 60 * 60_000;
 const KEEP_BUNDLES = 20;
+
+/** What the code reads from beside itself. */
+const DATA = [
+  "node_modules/pdfjs-dist/cmaps",
+  "node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.wasm",
+  "tools/ui/vision/controls.onnx",
+];
 
 /** Writes the bundle, whose entry is `mod.js`, to `outdir`. Whatever is loaded at run time goes there, so packages carry it. */
 export async function bundle(outdir: string): Promise<void> {
@@ -34,7 +41,9 @@ export async function bundle(outdir: string): Promise<void> {
     // CommonJS libraries load Node's modules with `require`, which a module lacks.
     banner: { js: "const require=(name)=>process.getBuiltinModule(name);" },
   }).finally(stop);
-  cpSync(join(ROOT, "node_modules/pdfjs-dist/cmaps"), join(outdir, "cmaps"), { recursive: true, dereference: true });
+  for (const path of DATA) {
+    cpSync(join(ROOT, path), join(outdir, basename(path)), { recursive: true, dereference: true });
+  }
 }
 
 function prune(dist: string): void {

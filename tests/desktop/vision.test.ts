@@ -23,3 +23,16 @@ Deno.test("the pixels bear out menu bars, borderless toolbars and tabs, in both 
     await end();
   }
 });
+
+Deno.test("a window too large for one pass of the detector is seen to its foot, with its fields and lists", async () => {
+  await using screen = await Screen.start("2600x1700");
+  const { call, open } = await screen.client();
+  const { pid, window } = await open(["gtk3-widget-factory"]);
+  await call("ui_window_action", { pid, action: "set_bounds", x: 0, y: 0, width: 2400, height: 1500 });
+  await call("ui_wait_visual", { window_id: window.windowId, condition: "stable", stable_ms: 300, interval_ms: 100 });
+  const seen = flatten((await call("ui_observe", { pid, vision: true, include_screenshot: false })).tree.root);
+  const agreed = (role) => seen.filter((each) => each.role === role && each.source === "both");
+  assert.ok(agreed("AXRadioButton").filter(({ frame }) => frame.y > 700).length >= 8, "the tabs in the lower half");
+  assert.ok(agreed("AXTextField").length >= 3);
+  assert.ok(agreed("AXCell").some(({ title }) => title === "Benjamin"));
+});

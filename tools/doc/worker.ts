@@ -1,24 +1,13 @@
-import { type ErrorBody, HandrailError } from "../../base/errors.ts";
+import { HandrailError } from "../../base/errors.ts";
+import { offer, Threads } from "../kit/threads.ts";
 import { type Excerpt, excerpt, type Request } from "./excerpt.ts";
 
-/** Importing this module finds its address, bundled or not. Started as a worker under `NAME`, it parses. */
-export const ADDRESS: string = import.meta.url;
-export const NAME = "documents";
+const parsing = offer({
+  address: import.meta.url,
+  subject: "document",
+  idleMs: 15_000,
+  run: excerpt,
+  crashed: (message) => new HandrailError("DOC_DAMAGED", `The document's parser failed: ${message}`),
+});
 
-export type Reply = { excerpt: Excerpt } | { error: ErrorBody };
-
-const scope = globalThis as unknown as Pick<Worker, "onmessage" | "postMessage"> & { name?: string };
-
-if (scope.name === NAME) {
-  // Standard output may be the protocol's channel, and parsers like to warn there.
-  console.log = console.info = console.warn = () => {};
-  // A parser's stray promise must not end the worker before it has answered.
-  addEventListener("unhandledrejection", (event) => event.preventDefault());
-  scope.onmessage = async ({ data }: MessageEvent<Request>) => {
-    const reply: Reply = await excerpt(data).then(
-      (excerpt) => ({ excerpt }),
-      (thrown) => ({ error: HandrailError.from(thrown).toJSON() }),
-    );
-    scope.postMessage(reply);
-  };
-}
+export const parsers = (): Threads<Request, Excerpt> => new Threads(parsing);

@@ -98,27 +98,20 @@ export function blobsOf({ width, height, strength }: Edges, kind: "edges" | "bet
   return blobs;
 }
 
-/** How much of the rectangle, and of the ellipse, that fits `box` is drawn, each from 0 to 1. */
-export function outlineOf(edges: Edges, box: Rect, least: number): { square: number; round: number } {
-  const isEdge = (x: number, y: number): number => {
-    const at = Math.round(y) * edges.width + Math.round(x);
-    return Number(edges.strength[at] >= least);
-  };
+/** How much of the ellipse that fits `box` is drawn, from 0 to 1. */
+export function roundness({ width, strength }: Edges, box: Rect, least: number): number {
   const [across, down] = [(box.width - 1) / 2, (box.height - 1) / 2];
   const samples = 32;
-  let [square, round] = [0, 0];
+  let drawn = 0;
   for (let step = 0; step < samples; step++) {
-    const [cos, sin] = [Math.cos((step + 0.5) * 2 * Math.PI / samples), Math.sin((step + 0.5) * 2 * Math.PI / samples)];
-    const near = (stretch: number): number =>
-      Math.max(
-        ...[0, 1, 2].map((inset) =>
-          isEdge(box.x + across + cos * stretch * (across - inset), box.y + down + sin * stretch * (down - inset))
-        ),
-      );
-    round += near(1);
-    square += near(1 / Math.max(Math.abs(cos), Math.abs(sin)));
+    const angle = (step + 0.5) * 2 * Math.PI / samples;
+    const isEdge = (inset: number): boolean => {
+      const x = Math.round(box.x + across + Math.cos(angle) * (across - inset));
+      return strength[Math.round(box.y + down + Math.sin(angle) * (down - inset)) * width + x] >= least;
+    };
+    if ([0, 1, 2].some(isEdge)) drawn++;
   }
-  return { square: square / samples, round: round / samples };
+  return drawn / samples;
 }
 
 /** How much of the middle half of each side of `box` has an edge within `depth`: top, bottom, left, right. */
@@ -139,20 +132,6 @@ export function sidesOf({ width, strength }: Edges, box: Rect, depth: number, le
     side(first, box.height, width, 1),
     side(first + box.width - 1, box.height, width, -1),
   ];
-}
-
-/** How far `box` is from the first straight edge that spans it in one direction, or Infinity beyond `most`. */
-export function wallOf(edges: Edges, box: Rect, across: number, down: number, most: number, least: number): number {
-  const [length, along] = across ? [box.height, edges.width] : [box.width, 1];
-  for (let distance = 1; distance <= most; distance++) {
-    const x = box.x + (across > 0 ? box.width - 1 : 0) + across * distance;
-    const y = box.y + (down > 0 ? box.height - 1 : 0) + down * distance;
-    if (x < 0 || y < 0 || x >= edges.width || y >= edges.height) break;
-    let step = 0;
-    while (step < length && edges.strength[y * edges.width + x + step * along] >= least) step++;
-    if (step === length) return distance;
-  }
-  return Infinity;
 }
 
 /** At each step along the longer side of `box`, where across it the edges start and end. */

@@ -46,7 +46,9 @@ async function fuseWindow(desktop: Desktop, tree: AppTree, window: Window, windo
   const items = top
     ? descendants(top)
     : tree.items.filter((item) => ancestors(item).some(({ role }) => /^AXMenu/.test(role)));
-  const placed = (await see(desktop.port, pixels))
+  const { runtime, signal } = desktop.context;
+  const { finders } = await import("./model.ts");
+  const placed = (await see(desktop.port, pixels, (picture) => runtime.shared(finders).run(picture, signal)))
     .map((sighting) => ({ ...sighting, box: project(sighting.box, atOrigin(pixels), view.area) }))
     .filter(({ box }) => !covered.some((part) => share(box, part) > 0.3))
     .map((sighting) => ({ ...sighting, item: counterpart(sighting.box, sighting.role, items) }))

@@ -1,36 +1,21 @@
 import type { Pixels, Rect } from "../../../ffi/desktop.ts";
 import { area, grow, overlap, share, union } from "../geometry.ts";
-import { type Blob, blobsOf, type Edges, edgesOf, outlineOf, sidesOf, spansOf } from "./blobs.ts";
+import { type Blob, blobsOf, type Edges, edgesOf, roundness, sidesOf, spansOf } from "./blobs.ts";
 
 /** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
-export const [FLAT, BORDER, INK] = [5, 9, 28];
+const [FLAT, BORDER, INK] = [5, 9, 28];
 /** A photograph breaks into more pieces than any interface. The largest are kept. */
 const MOST_PIECES = 12_000;
 const MOST_BOXES = 1500;
 const MOST_SAMPLED = 2000;
-
-export interface Mark extends Rect {
-  round: boolean;
-}
 
 /** The shapes in a picture of an interface. Sizes in this folder are multiples of `unit`, a pixel at 1x. */
 export interface Layout {
   unit: number;
   /** Flat, nearly rectangular areas: the faces of buttons, fields and panels. */
   boxes: Rect[];
-  /** Small closed squares and circles. */
-  marks: Mark[];
-  /** Long thin shapes with a knob. */
-  tracks: Rect[];
-  /** Short grooves with round ends. */
-  switches: Rect[];
-  /** Small lone signs in the top right corner, where a window's own buttons are. */
-  signs: Rect[];
   /** Runs of ink side by side: words or an icon. */
   lines: Rect[];
-  edges: Edges;
-  /** Connected edges, faint ones too. */
-  shapes: Blob[];
 }
 
 /** Whether many level lines are two pixels thick rather than one. Each shows as an edge above it and one below. */
@@ -100,19 +85,20 @@ function joinLines(pieces: Rect[], unit: number): Rect[] {
   return join(join(pieces)).filter(({ width, height }) => height >= 4 * unit && width >= 3 * unit);
 }
 
-function marksOf(edges: Edges, shapes: Blob[], unit: number): Mark[] {
+/** Small closed squares and circles. */
+function marksOf(edges: Edges, shapes: Blob[], unit: number): Rect[] {
   const small = shapes.filter(({ width, height }) =>
     height >= 12.5 * unit && height <= 23 * unit && Math.abs(width - height) <= 2 * unit
   );
   const isBeside = (a: Rect, b: Rect): boolean =>
     a !== b && b.height >= 7 * unit && b.height < 30 * unit && share(b, a) < 0.9 &&
     !!overlap({ ...a, x: a.x - 4 * unit, width: a.width + 6 * unit }, b);
-  return small.flatMap((shape) => {
+  return small.filter((shape) => {
     const fill = shape.hull / area(shape);
     const isSquare = fill > 0.9 && sidesOf(edges, shape, unit + 1, BORDER).every((part) => part > 0.9);
-    const isClosed = isSquare || (fill > 0.72 && fill < 0.9 && outlineOf(edges, shape, BORDER).round >= 0.93);
+    const isClosed = isSquare || (fill > 0.72 && fill < 0.9 && roundness(edges, shape, BORDER) >= 0.93);
     // A letter has close neighbours.
-    return isClosed && !shapes.some((other) => isBeside(shape, other)) ? { ...plain(shape), round: !isSquare } : [];
+    return isClosed && !shapes.some((other) => isBeside(shape, other));
   });
 }
 
@@ -129,6 +115,7 @@ function isTrack(edges: Edges, shape: Blob, unit: number): boolean {
     thick.at(-1)! - thick[0] <= 28 * unit;
 }
 
+/** Ink is text unless it belongs to a face, a mark, a slider, a switch or a sign among the window's own buttons. */
 export function findLayout(pixels: Pixels): Layout {
   const edges = edgesOf(pixels);
   const ink = largest(blobsOf(edges, "edges", INK), MOST_PIECES);
@@ -139,14 +126,13 @@ export function findLayout(pixels: Pixels): Layout {
     blob.count >= 0.3 * area(blob)
   );
   const marks = marksOf(edges, shapes, unit);
-  const boxes = largest(faces, MOST_BOXES).map((face) => plain(face))
-    .filter((box) => !marks.some((mark) => share(box, mark) > 0.8));
-  const tracks = shapes.filter((shape) => isTrack(edges, shape, unit)).map(plain);
+  const boxes = largest(faces, MOST_BOXES).filter((box) => !marks.some((mark) => share(box, mark) > 0.8));
+  const tracks = shapes.filter((shape) => isTrack(edges, shape, unit));
   const switches = shapes.filter((shape) => {
     const [{ width, height }, fill] = [shape, shape.hull / area(shape)];
     const isPill = height >= 16 * unit && height <= 32 * unit && width > 1.55 * height && width < 2.2 * height;
     return isPill && fill > 0.8 && fill < 0.93 && shape.count < 0.5 * area(shape);
-  }).map(plain);
+  });
   const corner = { x: pixels.width - 130 * unit, y: 0, width: 130 * unit, height: 48 * unit };
   const signs = ink.filter((blob) =>
     share(blob, corner) === 1 && blob.width >= 7 * unit && Math.max(blob.width, blob.height) <= 13 * unit &&
@@ -154,7 +140,7 @@ export function findLayout(pixels: Pixels): Layout {
       other !== blob && other.height < 30 * unit && other.height > 3 * unit && share(other, blob) < 1 &&
       overlap(grow(blob, 8 * unit), other)
     )
-  ).map(plain);
+  );
 
   const isFrame = (blob: Blob): boolean =>
     blob.height > 64 * unit || (blob.height <= 6 * unit && blob.width > 20 * unit) ||
@@ -166,5 +152,5 @@ export function findLayout(pixels: Pixels): Layout {
       share(blob, shape) > 0.5
     );
   const lines = joinLines(ink.filter((blob) => !isFrame(blob)), unit);
-  return { unit, boxes, marks, tracks, switches, signs, lines, edges, shapes };
+  return { unit, boxes, lines };
 }

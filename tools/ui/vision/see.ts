@@ -1,7 +1,6 @@
 import type { DesktopPort, Pixels, Rect, TextBlock, TextRequest } from "../../../ffi/desktop.ts";
 import { grow, share } from "../geometry.ts";
-import type { Detection, Detector } from "./detector.ts";
-import { detectByRules } from "./rules.ts";
+import { detect, type Detection, type Detector } from "./detector.ts";
 
 export { findLayout } from "./layout.ts";
 
@@ -31,8 +30,8 @@ export interface Sighting extends Detection {
 }
 
 /** The controls in a picture of a window, with their text. */
-export async function see(port: DesktopPort, pixels: Pixels, detect: Detector = detectByRules): Promise<Sighting[]> {
-  const detections = await detect(pixels);
+export async function see(port: DesktopPort, pixels: Pixels, detector: Detector): Promise<Sighting[]> {
+  const detections = await detect(pixels, detector);
   const blocks = await readLines(port, pixels, detections.flatMap(({ lines }) => lines));
   return detections.flatMap((detection): Sighting[] => {
     const own = [...new Set(detection.lines.flatMap((line) => blocks.filter(({ box }) => share(line, box) > 0.6)))];

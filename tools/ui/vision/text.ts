@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import type { TextBlock } from "../../../ffi/desktop.ts";
+import type { Rect } from "../../../ffi/desktop.ts";
 import { isSecure, type Item } from "../tree.ts";
 
 /** Roles whose title is drawn inside their frame. */
@@ -27,9 +27,9 @@ export function disagrees(tree: string, seen: string): boolean {
 }
 
 /** Rows from the top, each from the left. */
-export function inReadingOrder(blocks: TextBlock[]): TextBlock[][] {
-  const middle = ({ box }: TextBlock): number => box.y + box.height / 2;
-  const rows: TextBlock[][] = [];
+export function inReadingOrder<Block extends { box: Rect }>(blocks: Block[]): Block[][] {
+  const middle = ({ box }: Block): number => box.y + box.height / 2;
+  const rows: Block[][] = [];
   for (const block of blocks.toSorted((a, b) => middle(a) - middle(b))) {
     const row = rows.at(-1);
     if (row && middle(block) - middle(row[0]) < Math.min(block.box.height, row[0].box.height) / 2) row.push(block);
