@@ -71,6 +71,11 @@ export class HandrailError extends Error {
     return { error: this.message, code: this.code, hint: this.hint, ...this.details };
   }
 
+  /** The same, marked `acted`: the call had some effect before it was refused, so it is not simply to be repeated. */
+  afterActing(): HandrailError {
+    return HandrailError.fromJSON({ ...this.toJSON(), acted: true });
+  }
+
   static fromJSON({ error, code, hint, ...details }: ErrorBody): HandrailError {
     return new HandrailError(code, error, { hint, details });
   }

@@ -42,6 +42,7 @@ Deno.test("the policy in the browser", async (t) => {
     await using tab = await client.open(`${origin}/links`);
     assert.deepEqual(tab.opened.blocked.sort(), [closed.origin, own.origin].sort());
     await tab.fails("click", { selector: "#link" }, "APPROVAL_REQUIRED");
+    assert.equal((await client.fails("chrome_click", { tab_id: tab.id, selector: "#link" })).acted, true);
     for (const selector of ["#blank", "#script"]) assert.ok((await tab.call("click", { selector })).popups[0].refused);
     await using popup = client.tab((await tab.call("click", { selector: "#near" })).popups[0].tabId);
     assert.equal((await popup.call("snapshot")).title, "Open");

@@ -356,3 +356,16 @@ Deno.test("a value is refused wherever a shell would run it, and passes where it
   }
   assert.ok(!machine.exists("ran"));
 });
+
+Deno.test("a step that acted before it needed an approval is not run again by the answer", async () => {
+  await using machine = new Machine();
+  const { fails } = await connect(machine);
+  const args = { command: "echo once >> log; curl -sSf http://unlisted.invalid/", network_required: true };
+  const steps = [{ id: "fetch", tool: "shell_exec", args, retries: 2 }];
+  const { code, status, hint, runId, approvalId } = await fails("workflow_run", { steps });
+  assert.deepEqual([code, status], ["APPROVAL_REQUIRED", "failed"]);
+  assert.match(hint, new RegExp(`already acted.*${approvalId}.*"retry"`));
+  await machine.cli(["deny", approvalId]);
+  assert.equal((await fails("workflow_run", { run_id: runId })).status, "failed");
+  assert.equal(machine.read("log"), "once\n");
+});

@@ -74,7 +74,7 @@ export const shellExec = defineTool({
           hint,
           details: { ...notes, exitCode, stderr: stderr.text.slice(-2000), stdout: stdout.text.slice(-2000) },
         },
-      );
+      ).afterActing();
     }
     const [stdoutTruncated, stderrTruncated] = [stdout, stderr].map(({ keptBytes, totalBytes }) =>
       keptBytes < totalBytes

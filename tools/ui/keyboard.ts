@@ -48,7 +48,9 @@ async function watch(desktop: Desktop, app: App): Promise<(mayAccept: boolean) =
     frontWindow({ windows: await desktop.port.windows({}) }, app.pid)?.id;
   const window = await front();
   return async (mayAccept) => {
-    if (mayAccept) await guardAgain(desktop, app);
+    if (mayAccept) {
+      await guardAgain(desktop, app).catch((thrown) => Promise.reject(HandrailError.from(thrown).afterActing()));
+    }
     if (await front() === window) return;
     throw new HandrailError("UI_FOCUS_CHANGED", `Another window of ${app.name} came up, so the typing was stopped`);
   };

@@ -168,7 +168,7 @@ export class Runner {
     for (let tries = 0;; tries++) {
       const outcome = await this.#call(step, args);
       this.#checkCancelled();
-      if (!outcome.ok && outcome.error.code === "APPROVAL_REQUIRED") throw new Halt("waiting", outcome.error);
+      if (!outcome.ok && outcome.error.code === "APPROVAL_REQUIRED") throw unapproved(outcome.error);
       const fault = outcome.ok ? faultIn(step, outcome.result) : explained(step, outcome.error);
       if (fault && tries < (step.retries ?? 0) && !FINAL_CODES.includes(fault.code)) {
         await sleep(RETRY_MS * 2 ** Math.min(tries, 5), this.controller.signal).catch(() => this.#checkCancelled());
@@ -215,6 +215,14 @@ export class Runner {
     if (!isKept) this.briefs.set(attempt, outcome.brief);
     this.images = images ?? this.images;
   }
+}
+
+/** A step that has done nothing waits for the user. One that has acted fails, so that no answer runs it again. */
+function unapproved(error: HandrailError): Halt | HandrailError {
+  if (!error.details?.acted) return new Halt("waiting", error);
+  const hint = `The step had already acted. Once the user has run \`handrail approve ${error.details.approvalId}\`, ` +
+    'pass run_id with action "retry" to run it again, or "skip".';
+  return HandrailError.fromJSON({ ...error.toJSON(), hint });
 }
 
 function explained({ timeout_ms }: Step, error: HandrailError): HandrailError {

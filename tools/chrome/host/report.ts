@@ -87,7 +87,7 @@ export async function waitForLoad(visit: Visit): Promise<void> {
   }
   if (!await visit.until(() => isLoaded() || tab.parsedAt, NAVIGATION_MS)) throw timedOut(visit);
   if (!isLoaded()) await visit.until(isLoaded, tab.parsedAt! + STRAGGLER_MS - performance.now());
-  if (tab.refusal) throw tab.refusal;
+  if (tab.refusal) throw tab.refusal.afterActing();
 }
 
 export function timedOut({ tab }: Visit): HandrailError {
