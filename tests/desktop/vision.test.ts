@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { detect } from "../../tools/ui/vision/detector.ts";
 import { eventually } from "../support/machine.ts";
 import { flatten, Screen } from "./screen.ts";
 
@@ -35,4 +36,33 @@ Deno.test("a window too large for one pass of the detector is seen to its foot, 
   assert.ok(agreed("AXRadioButton").filter(({ frame }) => frame.y > 700).length >= 8, "the tabs in the lower half");
   assert.ok(agreed("AXTextField").length >= 3);
   assert.ok(agreed("AXCell").some(({ title }) => title === "Benjamin"));
+});
+
+Deno.test("text that starts at the border of its field or list is read whole, and without the border", async () => {
+  await using screen = await Screen.start();
+  const { call, open } = await screen.client();
+  const { pid, window } = await open(screen.fixture("ledger"));
+  await call("ui_wait_visual", { window_id: window.windowId, condition: "stable", stable_ms: 200, interval_ms: 50 });
+  const { fullText } = await call("ui_ocr", { window_id: window.windowId });
+  assert.deepEqual(fullText.split("\n").slice(-5), ["Moscow", "Ada pays", "Bob owes", "Walter waits", "Tim left"]);
+  const seen = flatten((await call("ui_observe", { pid, vision: true, include_screenshot: false })).tree.root);
+  const row = seen.find(({ title }) => title === "Ada pays");
+  assert.ok(row, JSON.stringify(seen.map(({ role, title, value }) => [role, title, value])));
+  await call("ui_action", { ref: row.ref, action: "press" });
+  await screen.logged("row Ada pays");
+});
+
+Deno.test("two choices that a detector takes for one are not clicked between their labels", async () => {
+  const [width, height] = [200, 60];
+  const bytes = new Uint8Array(width * height * 4).fill(255);
+  const labels = [30, 100];
+  for (const left of labels) {
+    for (let x = left; x < left + 45; x += 4) {
+      for (let y = 25; y < 35; y++) bytes.fill(0, (y * width + x) * 4, (y * width + x + 2) * 4);
+    }
+  }
+  const both = { role: "AXCheckBox", box: { x: 10, y: 18, width: 140, height: 24 }, confidence: 0.9 };
+  const [choice, rest] = await detect({ bytes, width, height }, () => Promise.resolve([both]));
+  assert.deepEqual([choice.role, choice.lines.length, rest.role], ["AXCheckBox", 1, "AXStaticText"]);
+  assert.ok(choice.box.x + choice.box.width <= labels[0] + 46);
 });

@@ -28,6 +28,9 @@ export interface Detection extends Thing {
 const PLAIN_CONFIDENCE = 0.8;
 /** These end in arrows or signs, which are not their text. */
 const WITH_SIGNS = /^AX(PopUpButton|ComboBox|Incrementor)$/;
+const CHOICE = /^AX(CheckBox|RadioButton)$/;
+/** The least room that a choice's mark takes between two labels. */
+const MARK_WIDTH = 16;
 
 const rowsOf = (lines: Rect[]): Rect[][] =>
   inReadingOrder(lines.map((box) => ({ box }))).map((row) => row.map(({ box }) => box));
@@ -48,6 +51,15 @@ function takeLines(free: Set<Rect>, { role, box }: Thing, unit: number): Rect[] 
   return rowsOf(own).flat();
 }
 
+/** Choices side by side may be found as one, whose middle is on the wrong one. A choice ends where its label does. */
+function withOneLabel(thing: Thing, lines: Rect[], unit: number): Thing {
+  if (!CHOICE.test(thing.role)) return thing;
+  const { box } = thing;
+  const [row = []] = rowsOf(lines.filter((line) => share(line, box) > 0.5 && line.width > line.height));
+  const last = row.find(({ x, width }, index) => row[index + 1]?.x - x - width > MARK_WIDTH * unit);
+  return last ? { ...thing, box: { ...box, width: last.x + last.width - box.x } } : thing;
+}
+
 /** A row with one run of words is one item. With more, each is a cell. */
 function itemsOf(free: Set<Rect>, { box, confidence }: Thing, unit: number): Detection[] {
   const inside = [...free].filter((line) => share(line, box) > 0.7);
@@ -61,7 +73,9 @@ function itemsOf(free: Set<Rect>, { box, confidence }: Thing, unit: number): Det
 
 export async function detect(pixels: Pixels, detector: Detector): Promise<Detection[]> {
   const { unit, boxes, lines } = findLayout(pixels);
-  const things = fitted(await detector({ pixels, unit }), boxes, atOrigin(pixels));
+  const things = fitted(await detector({ pixels, unit }), boxes, atOrigin(pixels)).map((thing) =>
+    withOneLabel(thing, lines, unit)
+  );
   const free = new Set(lines);
   const found = things.sort((a, b) => area(a.box) - area(b.box)).flatMap((thing): Detection[] =>
     thing.role === "AXList"

@@ -1,6 +1,7 @@
 import type { Pixels, Rect } from "../../../ffi/desktop.ts";
 import { area, grow, overlap, share, union } from "../geometry.ts";
 import { type Blob, blobsOf, type Edges, edgesOf, roundness, sidesOf, spansOf } from "./blobs.ts";
+import { clearOfBorder, lettersAtBorders } from "./borders.ts";
 
 /** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
 const [FLAT, BORDER, INK] = [5, 9, 28];
@@ -63,6 +64,7 @@ function plain({ x, y, width, height }: Rect): Rect {
 }
 
 function joinLines(pieces: Rect[], unit: number): Rect[] {
+  const widestGap = (height: number): number => Math.max(7 * unit, 0.45 * height);
   const belongs = (line: Rect, piece: Rect): boolean => {
     const gap = piece.x - line.x - line.width;
     const shared = Math.min(line.y + line.height, piece.y + piece.height) - Math.max(line.y, piece.y);
@@ -71,14 +73,22 @@ function joinLines(pieces: Rect[], unit: number): Rect[] {
     if (low <= 4 * unit && gap <= 2 * unit && shared >= -2 * unit) {
       return high - shared + low <= Math.max(high + 2, 18 * unit);
     }
-    return gap <= Math.max(7 * unit, 0.45 * high) && shared >= 0.5 * low && (high <= 2.2 * low || high <= 18 * unit);
+    return gap <= widestGap(high) && shared >= 0.5 * low && (high <= 2.2 * low || high <= 18 * unit);
   };
   const join = (parts: Rect[]): Rect[] => {
     const lines: Rect[] = [];
+    const tallest = Math.max(...parts.map(({ height }) => height));
+    let inReach: Rect[] = [];
     for (const part of parts.toSorted((a, b) => a.x - b.x)) {
-      const index = lines.findLastIndex((line) => belongs(line, part));
-      if (index < 0) lines.push(plain(part));
-      else lines[index] = union(lines[index], part);
+      inReach = inReach.filter(({ x, width, height }) => part.x - x - width <= widestGap(Math.max(height, tallest)));
+      const line = inReach.findLast((line) => belongs(line, part));
+      if (line) {
+        Object.assign(line, union(line, part));
+        continue;
+      }
+      const started = plain(part);
+      lines.push(started);
+      inReach.push(started);
     }
     return lines;
   };
@@ -151,6 +161,10 @@ export function findLayout(pixels: Pixels): Layout {
     marks.some((mark) => share(blob, mark) > 0.5) || [...tracks, ...switches, ...signs].some((shape) =>
       share(blob, shape) > 0.5
     );
-  const lines = joinLines(ink.filter((blob) => !isFrame(blob)), unit);
+  const letters = ink.filter((blob) => !isFrame(blob));
+  // The stem of a heading's letter is as tall as a border.
+  const freed = largest(lettersAtBorders(edges, INK, unit), MOST_SAMPLED)
+    .filter((blob) => !isFrame(blob) && !letters.some((letter) => share(blob, letter) === 1));
+  const lines = joinLines([...letters, ...freed], unit).map((line) => clearOfBorder(edges, INK, line));
   return { unit, boxes, lines };
 }

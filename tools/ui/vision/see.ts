@@ -1,5 +1,6 @@
 import type { DesktopPort, Pixels, Rect, TextBlock, TextRequest } from "../../../ffi/desktop.ts";
 import { grow, share } from "../geometry.ts";
+import { LINE_MARGIN } from "./borders.ts";
 import { detect, type Detection, type Detector } from "./detector.ts";
 
 export { findLayout } from "./layout.ts";
@@ -18,7 +19,7 @@ export async function readLines(
   lines?: Rect[],
   options = DEFAULTS,
 ): Promise<TextBlock[]> {
-  const blocks = await port.recognize({ ...pixels, ...options, lines: lines?.map((line) => grow(line, 2)) });
+  const blocks = await port.recognize({ ...pixels, ...options, lines: lines?.map((line) => grow(line, LINE_MARGIN)) });
   return blocks.filter(({ text, confidence, box }) =>
     /[\p{L}\p{N}]/u.test(text) && (confidence >= LEAST_CONFIDENCE || box.width > 2 * box.height)
   ).map((block) => ({ ...block, text: block.text.replace(IDEOGRAPH_GAP, "") }));
