@@ -81,8 +81,20 @@ def recoloured(picture: Image.Image) -> Image.Image:
     return picture.point([round(255 * (level / 255) ** gamma) for level in range(256)] * 3)
 
 
+def shaded(picture: Image.Image, things: np.ndarray) -> Image.Image:
+    """Tints the row of one thing with a gradient, as an app that paints its own bars does."""
+    _, _, top, _, bottom = random.choice(things) - MARGIN
+    levels = np.array(picture, np.float32)
+    band = levels[max(0, round(top) - 3) : round(bottom) + 3]
+    tints = np.random.uniform(-110, 110, (2, 1)) + np.random.uniform(-25, 25, (2, 3))
+    band += np.linspace(*tints, len(band))[:, None]
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+
+
 def crop(picture: Image.Image, things: np.ndarray, width: int, height: int) -> tuple[Image.Image, Iterable]:
     zoom = 1.35 ** random.uniform(-1, 1) if random.random() < 0.35 else 1
+    for _ in range(random.choice([0, 0, 0, 1, 3]) if len(things) else 0):
+        picture = shaded(picture, things)
     whole = ImageOps.expand(recoloured(picture), MARGIN, OUTSIDE)
     size, reach = np.array([width, height]) / zoom, np.array(whole.size)
     focus = random.choice(things)[1:3] if len(things) and random.random() < 0.7 else np.random.rand(2) * reach

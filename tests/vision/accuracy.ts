@@ -1,6 +1,6 @@
 // Measures the visual channel with the tree withheld and used as the truth:
 //   deno run -A tests/vision/accuracy.ts [training]
-// Install the Debian package of each unseen app's name.
+// Install the Debian package that holds each unseen app.
 import type { Node } from "../../ffi/desktop.ts";
 import { centre, holds } from "../../tools/ui/geometry.ts";
 import { detect, type Thing } from "../../tools/ui/vision/detector.ts";
@@ -32,10 +32,10 @@ await using _ = screen;
 const totals = new Map<string, Counts>();
 for (const command of APPS[Deno.args[0] ?? "unseen"]) {
   for (const [theme, scale] of [["light", 1], ["dark", 1], ["light", 2], ["dark", 2]] as const) {
-    await using app = await launch(screen, port, command, { dark: theme === "dark", scale });
-    const [shown, look] = [await sample(port, app.pid), `${theme}, ${scale}x`];
-    if (shown.nodes.length === 1) {
-      console.log(`${command}, ${look}: left out, since it has no tree to be the truth`);
+    await using app = await launch(screen, port, command, { dark: theme === "dark", scale }).catch(console.log);
+    const [shown, look] = [app && await sample(port, app.pid), `${theme}, ${scale}x`];
+    if (!shown || shown.nodes.length === 1) {
+      console.log(`${command}, ${look}: left out, since it has no window, or no tree to be the truth`);
       continue;
     }
     const result = score(shown, await detect(shown.pixels, findThings));

@@ -30,10 +30,6 @@ export const APPS: Record<string, string[]> = {
     ...["designer", "linguist"].map((name) => `/usr/lib/qt5/bin/${name}`),
     ...["baobab", "cherrytree", "gnome-font-viewer", "gnote", "gnumeric", "gthumb", "soundconverter"],
     ...["kdf", "kolourpaint", "kwrite", "okteta"],
-  ],
-  /** Their trees lack controls that plainly show, so they would teach the wrong thing. */
-  incomplete: ["evince", "gnome-system-monitor", "kcolorchooser", "ktimer"],
-  unseen: [
     ...[
       "gaupol",
       "gummi",
@@ -46,5 +42,12 @@ export const APPS: Record<string, string[]> = {
       "uget-gtk",
     ],
     ...["dolphin", "kget", "kpat", "ktimetracker", "kwordquiz", "smplayer", "transmission-qt"],
+  ],
+  /** Their trees lack controls that plainly show, so they would teach the wrong thing. */
+  incomplete: ["evince", "gnome-system-monitor", "kcolorchooser", "ktimer"],
+  unseen: [
+    ...["bless", "celluloid", "devhelp", "five-or-more", "gjiten", "gnome-mastermind", "gnome-power-statistics"],
+    ...["gnome-usage", "gpodder", "gtimelog", "mate-volume-control", "pragha", "sol", "sound-juicer"],
+    ...["kblocks", "kgeography", "knights", "kreversi", "kwave", "qbittorrent", "skanlite"],
   ],
 };

@@ -14,7 +14,7 @@ export const CHANNELS: number = FIRST_KIND + KINDS.length;
 export const CELL = 8;
 
 /** A cell has a say from the first of these chances, and a box is kept from the second. */
-const [LEAST_VOTE, LEAST_CONFIDENCE] = [0.25, 0.5];
+const [LEAST_VOTE, LEAST_CONFIDENCE] = [0.25, 0.45];
 /** A cell speaks of a box if this much of its own guess lies there. */
 const AGREEMENT = 0.4;
 const MOST_ROUNDS = 12;
