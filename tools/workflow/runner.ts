@@ -14,7 +14,9 @@ const MAX_ITEMS = 10_000;
 /** All of a run's results together. */
 const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const RETRY_MS = 250;
-/** Quick steps pause this often: other calls get a turn, and a cancellation by another process is looked for. */
+/** Quick steps give other calls a turn this often, which is before file calls would be sent to other threads. */
+const TURN_MS = 8;
+/** A cancellation by another process is looked for before a step, unless the last look was within this time. */
 const LOOK_MS = 2;
 /** A command in a workflow is waited for, and later steps get more of its output than a model would. */
 const COMMAND_DEFAULTS = { yield_ms: 1_800_000, max_output_bytes: 4_000_000 };
@@ -40,6 +42,7 @@ export class Runner {
   abandoned = false;
   readonly #scope: Required<Scope>;
   #lookedAt = performance.now();
+  #yieldedAt = performance.now();
   #isRunSynced = false;
   /** Of the loop that is running. */
   #itemCount = 0;
@@ -156,9 +159,12 @@ export class Runner {
     const condition = typeof step.if === "string" ? evaluate(parseBare(step.if), scope) : step.if ?? true;
     if (!isTrue(condition)) return void (attempt.state = "skipped");
     const args = { ...step.tool === "shell_exec" && COMMAND_DEFAULTS, ...fill(step.args, scope, step.tool) };
-    if (performance.now() - this.#lookedAt > LOOK_MS) {
+    if (performance.now() - this.#yieldedAt > TURN_MS) {
       await setImmediate();
       this.#checkCancelled();
+      this.#yieldedAt = performance.now();
+    }
+    if (performance.now() - this.#lookedAt > LOOK_MS) {
       if (this.runs.isCancelled(this.run.id)) throw new Halt("cancelled");
       this.#lookedAt = performance.now();
     }

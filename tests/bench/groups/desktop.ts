@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { sleep } from "../../../base/time.ts";
 import { findLayout, readLines } from "../../../tools/ui/vision/see.ts";
 import { openPort, Screen } from "../../desktop/screen.ts";
-import { eventually } from "../../support/machine.ts";
+import { eventually, ROOT } from "../../support/machine.ts";
 import { type Bench, timed } from "../bench.ts";
 
 const REPAINT_MS = 600;
@@ -96,7 +97,7 @@ export async function run(bench: Bench): Promise<void> {
     bench.report({ name: `${name} (floor: tesseract)`, unit: "ms", target: 0.5, against: "floor", values });
   };
   await unseen("OCR, first", (fresh) => fresh.call("ui_status"));
-  const alone = [Deno.execPath(), "run", "-A", "--no-config", import.meta.filename!];
+  const alone = [Deno.execPath(), "run", "-A", "--config", join(ROOT, "deno.json"), import.meta.filename!];
   const recognition = await bench.interleave("Recognition", 6, {
     handrail: async () => {
       const { code, stdout, stderr } = await screen.run(alone);
