@@ -17,7 +17,7 @@ import { print } from "./io.ts";
 
 /** What Handrail puts in its state's folder, and in its logs'. */
 const OWN_STATE =
-  /^((state|audit)\.db(-wal|-shm)?|audit\.head|app\.(json|lock)|chrome|jobs|locks|undo|set-aside|servers|tunnel|http-token|workspaces|workflows|STOPPED)$/;
+  /^((state|undo)\.db(-wal|-shm)?|audit\.(log|last)|app\.(json|lock)|chrome|jobs|locks|undo|set-aside|servers|tunnel|http-token|workspaces|workflows|STOPPED)$/;
 const OWN_LOGS = /^[a-z-]+\.log(\.1)?$/;
 
 function remove(path: string): void {
