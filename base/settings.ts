@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { HandrailError } from "./errors.ts";
 import { realPathSync, statIfAny } from "./paths.ts";
+import { statePath } from "./state-files.ts";
 
 export const AUDIT_MODES = ["off", "metadata", "full"] as const;
 export type AuditMode = typeof AUDIT_MODES[number];
@@ -107,7 +108,7 @@ export function readSettings(root: string): Settings {
     configHome: folders.config,
     shell: own("SHELL") ?? (Deno.build.os === "darwin" ? "/bin/zsh" : statIfAny("/bin/bash") ? "/bin/bash" : "/bin/sh"),
     auditMode: auditMode(),
-    httpTokenFile: real(own("HTTP_TOKEN_FILE") ?? join(dataDir, "http-token")),
+    httpTokenFile: real(own("HTTP_TOKEN_FILE") ?? statePath({ dataDir }, "http-token")),
     publicUrl: own("PUBLIC_URL"),
     fullAccessAck: own("FULL_ACCESS_ACK"),
     mcpServers: own("MCP_SERVERS") && real(own("MCP_SERVERS")!),

@@ -1,5 +1,6 @@
 import { isWithin, isWithinAny } from "../base/paths.ts";
 import type { Settings } from "../base/settings.ts";
+import { statePath } from "../base/state-files.ts";
 import type { Policy } from "./policy.ts";
 
 /** The server's permission flags. `network` lists the only addresses that it may listen on or connect to. */
@@ -23,7 +24,7 @@ export function denoFlags(policy: Policy, settings: Settings, network: string[] 
     ...(everywhere ? ["--allow-read"] : flag("allow-read", [...readable, ...state, settings.root])),
     ...(everywhere && writable.length > 0 ? ["--allow-write"] : flag("allow-write", [...writable, ...state])),
     ...flag("deny-read", closed(files.deny, readable)),
-    ...flag("deny-write", [...closed([...files.deny, ...files.protect], writable), `${settings.dataDir}/tunnel`]),
+    ...flag("deny-write", [...closed([...files.deny, ...files.protect], writable), statePath(settings, "tunnel")]),
     ...flag("allow-net", network),
     ...flag("allow-ffi", [settings.buildDir]),
     "--allow-sys=hostname,uid,gid,osRelease,cpus",

@@ -1,9 +1,9 @@
-import { join } from "node:path";
 import { HandrailError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { log } from "../../base/log.ts";
 import { privateFolder, readIfAny, writePrivateFile } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import { printable } from "../cli/io.ts";
 import { describeAsks, describeLasting } from "../store/approvals.ts";
 import { Cli, type Running } from "./cli.ts";
@@ -28,7 +28,8 @@ export class Controller implements AsyncDisposable {
 
   constructor(readonly settings: Settings, readonly send: (message: Message) => void) {
     this.#cli = new Cli(settings);
-    this.#file = join(privateFolder(settings.dataDir), "app.json");
+    privateFolder(settings.dataDir);
+    this.#file = statePath(settings, "app.json");
     this.#state = { preferences: JSON.parse(readIfAny(this.#file) ?? "{}"), approvals: [] };
     this.#watch = this.#cli.start(["approvals", "--watch", "--json"], "stdout", (line) => {
       this.#update({ approvals: JSON.parse(line) });

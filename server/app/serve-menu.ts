@@ -1,8 +1,8 @@
-import { join } from "node:path";
 import { HandrailError, unless } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { claimSocketFolder, privateFolder } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import { appSocket } from "../../tools/ui/darwin/cursor.ts";
 import { print } from "../cli/io.ts";
 import { linesOf } from "./cli.ts";
@@ -24,7 +24,8 @@ async function relayCursor(listener: Deno.Listener, settings: Settings): Promise
 
 /** Speaks for the menu bar app on standard input and output, until it quits or dies. */
 export async function serveMenu(settings: Settings, start: boolean): Promise<void> {
-  using lock = Deno.openSync(join(privateFolder(settings.dataDir), "app.lock"), { create: true, write: true });
+  privateFolder(settings.dataDir);
+  using lock = Deno.openSync(statePath(settings, "app.lock"), { create: true, write: true });
   if (!lock.tryLockSync(true)) throw new HandrailError("UNAVAILABLE", "The menu bar app is already running");
   claimSocketFolder(settings.socketDir);
   const clearSocket = (): void => unless(["ENOENT"], () => Deno.removeSync(appSocket(settings)));

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { HandrailError } from "../../base/errors.ts";
 import { isWithin, readIfAny, realPathSync, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import { loadPolicy } from "../../policies/load.ts";
 import type { Policy } from "../../policies/policy.ts";
 import { FAMILIES } from "../../tools/families.ts";
@@ -28,7 +29,7 @@ export interface PolicyFlags {
 
 /** Where a first run keeps the folders that the user chose, one to a line. */
 export function chosenFoldersPath(settings: Settings): string {
-  return join(settings.dataDir, "workspaces");
+  return statePath(settings, "workspaces");
 }
 
 /** Whether the current folder is too wide, or too close to Handrail, to be a workspace that nobody named. */

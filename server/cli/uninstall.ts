@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { HandrailError, unless } from "../../base/errors.ts";
 import { entriesOf, isWithin, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { isStateFile } from "../../base/state-files.ts";
 import { policyFolder } from "../../policies/places.ts";
 import { chromePath } from "../../tools/chrome/places.ts";
 import { appPath } from "../app/build.ts";
@@ -15,18 +16,15 @@ import { say } from "../setup/run.ts";
 import { resumeEverything, stopEverything } from "../supervisor/stop.ts";
 import { print } from "./io.ts";
 
-/** What Handrail puts in its state's folder, and in its logs'. */
-const OWN_STATE =
-  /^((state|undo)\.db(-wal|-shm)?|audit\.(log|last)|app\.(json|lock)|chrome|jobs|locks|undo|set-aside|servers|tunnel|http-token|workspaces|workflows|STOPPED)$/;
-const OWN_LOGS = /^[a-z-]+\.log(\.1)?$/;
+const isLog = (name: string): boolean => /^[a-z-]+\.log(\.1)?$/.test(name);
 
 function remove(path: string): void {
   unless(["ENOENT"], () => Deno.removeSync(path, { recursive: true }));
 }
 
 /** A folder that the user named through a variable may hold their own files too, so only known names go from it. */
-function clear(folder: string, isUsual: boolean, own: RegExp): void {
-  for (const { name } of entriesOf(folder)) if (isUsual || own.test(name)) remove(join(folder, name));
+function clear(folder: string, isUsual: boolean, isOwn: (name: string) => boolean): void {
+  for (const { name } of entriesOf(folder)) if (isUsual || isOwn(name)) remove(join(folder, name));
   if (entriesOf(folder).length > 0) print(`Left ${folder}, which holds other files.`);
   else remove(folder);
 }
@@ -75,8 +73,8 @@ export async function run(args: string[], settings: Settings): Promise<number> {
     print(`Kept ${[settings.dataDir, settings.logDir, policyFolder(settings)].filter(statIfAny).join(", ")}.`);
   } else {
     remove(dirname(policyFolder(settings)));
-    clear(settings.logDir, isUsual(settings.logDir), OWN_LOGS);
-    clear(settings.dataDir, isUsual(settings.dataDir), OWN_STATE);
+    clear(settings.logDir, isUsual(settings.logDir), isLog);
+    clear(settings.dataDir, isUsual(settings.dataDir), isStateFile);
   }
   if (ownsCommand) remove(command);
   remove(folder);

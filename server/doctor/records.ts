@@ -1,7 +1,8 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { privateFolder, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { DATABASES, statePath } from "../../base/state-files.ts";
 import { openState } from "../../base/state.ts";
 import { openChanges } from "../../tools/fs/journal.ts";
 import { SecretVault } from "../../tools/kit/secrets.ts";
@@ -13,8 +14,6 @@ import { digestKey } from "../gate/record.ts";
 import { OAuthRecords } from "../http/oauth/records.ts";
 import { Approvals } from "../store/approvals.ts";
 import { type Examination, type Finding, ready } from "./row.ts";
-
-const FILES = ["state.db", "undo.db"];
 
 function versionsIn(path: string): Map<string, number> {
   using database = new DatabaseSync(path, { timeout: 2000 });
@@ -32,7 +31,7 @@ function ownVersions(settings: Settings): Map<string, number> {
     using _changes = openChanges(fresh);
     void [new Approvals(store), new Jobs(store, fresh), new OAuthRecords(store), digestKey({ store })];
     void [new SecretVault(store), new Questions(store), new Runs(store, fresh), new Schedules(store, fresh)];
-    return new Map(FILES.flatMap((name) => [...versionsIn(join(dataDir, name))]));
+    return new Map(DATABASES.flatMap((name) => [...versionsIn(statePath(fresh, name))]));
   } finally {
     Deno.removeSync(dataDir, { recursive: true });
   }
@@ -42,7 +41,7 @@ function ownVersions(settings: Settings): Map<string, number> {
 export function checkRecords({ settings }: Examination): Finding {
   Deno.removeSync(Deno.makeTempFileSync({ dir: privateFolder(settings.dataDir) }));
   const own = ownVersions(settings);
-  for (const path of FILES.map((name) => join(settings.dataDir, name)).filter(statIfAny)) {
+  for (const path of DATABASES.map((name) => statePath(settings, name)).filter(statIfAny)) {
     let stored: Map<string, number>;
     try {
       stored = versionsIn(path);

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { statePath } from "../../base/state-files.ts";
 import type { LaunchReport } from "../../tools/kit/launch.ts";
 import { showOnDesktop } from "../../tools/kit/notify-service.ts";
 import type { KeeperHost } from "../../tools/kit/service.ts";
@@ -54,7 +54,7 @@ export class Confinement {
     return new Confinement(
       sandbox,
       accounts,
-      new PlantGuard(policy.files.protect, new SetAsideMarks(join(settings.dataDir, "set-aside")), announce),
+      new PlantGuard(policy.files.protect, new SetAsideMarks(statePath(settings, "set-aside")), announce),
       askHost,
     );
   }

@@ -1,16 +1,16 @@
-import { join } from "node:path";
 import { HandrailError } from "../../base/errors.ts";
 import { readIfAny, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 
 export const ACKNOWLEDGEMENT = "I_UNDERSTAND_THIS_GRANTS_FULL_ACCESS";
 
 export function unlockPath(settings: Settings): string {
-  return join(settings.dataDir, "FULL_ACCESS_ENABLED");
+  return statePath(settings, "FULL_ACCESS_ENABLED");
 }
 
 export function stopPath(settings: Settings): string {
-  return join(settings.dataDir, "STOPPED");
+  return statePath(settings, "STOPPED");
 }
 
 /** Why Handrail must not run now, if it must not. */

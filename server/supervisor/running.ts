@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { entriesOf, privateFolder, readIfAny, statIfAny, writePrivateFile } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import { VERSION } from "../../base/version.ts";
 import { processTable, stateMark } from "../keeper/processes.ts";
 import type { Plan } from "./plan.ts";
@@ -17,7 +18,7 @@ export interface RunningServer extends Pick<Plan, "policy" | "service" | "screen
 }
 
 function folder(settings: Settings): string {
-  return join(settings.dataDir, "servers");
+  return statePath(settings, "servers");
 }
 
 function remove(path: string): void {

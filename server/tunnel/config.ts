@@ -3,6 +3,7 @@ import { z } from "zod";
 import { HandrailError } from "../../base/errors.ts";
 import { privateFolder, readIfAny, which, writePrivateFile } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import { publicOrigin } from "../http/site.ts";
 
 const CONFIG = z.discriminatedUnion("kind", [
@@ -23,8 +24,8 @@ export interface TunnelPlan {
 export const CLOUDFLARED_TUNNEL = ["tunnel", "--config", "/dev/null", "--no-autoupdate"];
 
 /** It names a program to run outside the sandbox, so Deno's flags keep the server from writing here. */
-export function tunnelFolder({ dataDir }: Settings): string {
-  return join(dataDir, "tunnel");
+export function tunnelFolder(settings: Settings): string {
+  return statePath(settings, "tunnel");
 }
 
 function configPath(settings: Settings): string {

@@ -3,6 +3,7 @@ import { pathId } from "../../base/ids.ts";
 import { readIfAny } from "../../base/paths.ts";
 import { BUNDLED } from "../../base/program.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 
 /** The most that one upload or download may hold. */
 export const TRANSFER_BYTES = 100 * 1024 * 1024;
@@ -26,7 +27,7 @@ export interface HostConfig extends Pick<Binding, "dedicated" | "profile"> {
 }
 
 export function chromePath(settings: Settings, ...names: string[]): string {
-  return join(settings.dataDir, "chrome", ...names);
+  return statePath(settings, "chrome", ...names);
 }
 
 export function chromeSocket({ socketDir, dataDir }: Settings): string {

@@ -5,6 +5,7 @@ import { HandrailError, unless } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { privateFolder, statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import type { Caller, Runtime } from "../kit/runtime.ts";
 import type { Content } from "./content.ts";
 import { CHUNK_BYTES, UNDO_CHANGES, UNDO_DAYS, UNDO_TOTAL_BYTES } from "./limits.ts";
@@ -31,8 +32,8 @@ export interface Change {
 }
 
 /** Kept apart from the other state, so that a workflow which flushes that does not wait for all of this. */
-export function openChanges({ dataDir }: Settings): Database {
-  return new Database(join(dataDir, "undo.db")).migrate("files", MIGRATIONS);
+export function openChanges(settings: Settings): Database {
+  return new Database(statePath(settings, "undo.db")).migrate("files", MIGRATIONS);
 }
 
 /** The record of file changes: their steps in the store, and what they destroyed there or in one private file each. */
@@ -43,7 +44,7 @@ export class Journal implements Disposable {
 
   constructor(readonly runtime: Runtime) {
     this.#store = openChanges(runtime.settings);
-    this.#folder = privateFolder(join(runtime.settings.dataDir, "undo"));
+    this.#folder = privateFolder(statePath(runtime.settings, "undo"));
     this.#removeOrphans();
   }
 

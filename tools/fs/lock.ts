@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { isWithin, privateFolder } from "../../base/paths.ts";
+import { statePath } from "../../base/state-files.ts";
 import { sleep } from "../../base/time.ts";
 import type { Context, Runtime } from "../kit/runtime.ts";
 
@@ -39,7 +40,7 @@ class Locks implements Disposable {
 }
 
 function openLocks({ settings }: Runtime): Locks {
-  return new Locks(privateFolder(join(settings.dataDir, "locks")));
+  return new Locks(privateFolder(statePath(settings, "locks")));
 }
 
 /**

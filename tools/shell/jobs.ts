@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Database } from "../../base/database.ts";
 import { HandrailError, unless } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import type { Provenance } from "../kit/provenance.ts";
 import type { Exit, Stream } from "./child.ts";
 
@@ -49,7 +50,7 @@ export class Jobs {
   }
 
   folder(id: string): string {
-    return join(this.settings.dataDir, "jobs", id);
+    return statePath(this.settings, "jobs", id);
   }
 
   logPath(id: string, stream: Stream): string {

@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
-import { join } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { type Line, LineFile, linesForwards, parseRecord } from "../../base/line-file.ts";
 import { privateFolder } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 
 interface Link {
   seq: number;
@@ -37,7 +37,7 @@ function* records<Body>(lines: Iterable<Line>): Generator<{ seq: number; record:
 }
 
 export function auditPath(settings: Settings): string {
-  return join(settings.dataDir, "audit.log");
+  return statePath(settings, "audit.log");
 }
 
 /**
@@ -52,7 +52,8 @@ export class AuditChain<Body> implements Disposable {
   #anchoredSeq?: number;
 
   constructor(settings: Settings) {
-    this.#anchorPath = join(privateFolder(settings.dataDir), "audit.last");
+    privateFolder(settings.dataDir);
+    this.#anchorPath = statePath(settings, "audit.last");
     this.#anchor = Deno.openSync(this.#anchorPath, { read: true, write: true, create: true, mode: 0o600 });
     this.#log = new LineFile(auditPath(settings));
   }

@@ -1,5 +1,6 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { unless } from "../../base/errors.ts";
+import { statePath } from "../../base/state-files.ts";
 import { VERSION } from "../../base/version.ts";
 import { secretVault } from "../kit/secrets.ts";
 import { defineTool } from "../kit/tool.ts";
@@ -32,7 +33,7 @@ export const bridgeStatus = defineTool({
       shell: settings.shell,
       codexBin: settings.codexBin,
       dataDir: settings.dataDir,
-      jobDir: join(settings.dataDir, "jobs"),
+      jobDir: statePath(settings, "jobs"),
       auditLog: auditPath(settings),
       auditMode: policy.audit,
       operatorSettings: { strictApprovals: policy.strict },

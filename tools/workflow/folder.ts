@@ -1,13 +1,13 @@
-import { join } from "node:path";
 import { statIfAny } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
+import { statePath } from "../../base/state-files.ts";
 import type { Runtime } from "../kit/runtime.ts";
 
 const TICK_MS = 1000;
 
 /** Holds the runs' journals. Until it exists nobody has used a workflow, and servers load none of their code. */
 export function workflowFolder(settings: Settings): string {
-  return join(settings.dataDir, "workflows");
+  return statePath(settings, "workflows");
 }
 
 /** Fires schedules and carries on interrupted runs for as long as the server lasts. */
