@@ -1,6 +1,7 @@
 import { HandrailError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
-import { processTable, stateMark } from "../keeper/processes.ts";
+import { processTable } from "../../tools/kit/process-table.ts";
+import { stateMark } from "../keeper/processes.ts";
 
 /**
  * Refuses to go on in a process that an agent started. The sandbox already hides Handrail's state; this stops an

@@ -3,8 +3,8 @@ import { HandrailError, unless } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { entriesOf, lstatIfAny, readIfAny, statIfAny, writePrivateFile } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
-import { processTable, readProc } from "../keeper/processes.ts";
-import { ask, lockFolder } from "../setup/run.ts";
+import { processTable } from "../../tools/kit/process-table.ts";
+import { lockFolder } from "../setup/run.ts";
 import { type InstallPlaces, installPlaces } from "./places.ts";
 import { copyRelease, releaseName } from "./release.ts";
 
@@ -28,11 +28,6 @@ function flush(path: string): void {
   for (const { name } of entriesOf(path)) flush(join(path, name));
   using file = Deno.openSync(path);
   file.syncSync();
-}
-
-function commandLines(): string {
-  if (Deno.build.os === "darwin") return ask(["/bin/ps", "-axww", "-o", "command="]);
-  return processTable().map(({ pid }) => readProc(`${pid}/cmdline`)).join("\n");
 }
 
 /** The installed versions. Each step is one rename, so being killed at any point leaves a whole version in use. */
@@ -104,7 +99,7 @@ export class Versions implements Disposable {
   /** Removes drafts, and versions that are neither in use nor the one before. Running servers and jobs' keepers still load their code. */
   prune(): void {
     const kept = [this.current(), this.previous()];
-    const running = commandLines();
+    const running = processTable().map(({ command }) => command()).join("\n");
     for (const { name } of entriesOf(this.places.versions)) {
       const folder = join(this.places.versions, name);
       const isSpare = !kept.includes(folder) && !running.includes(`${folder}/`);

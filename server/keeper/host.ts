@@ -5,12 +5,13 @@ import { Children } from "../../ffi/child.ts";
 import { libraryIfAny } from "../../ffi/library.ts";
 import type { Policy } from "../../policies/policy.ts";
 import type { Launch, LaunchRequest } from "../../tools/kit/launch.ts";
+import { MARK_VARIABLE } from "../../tools/kit/process-table.ts";
 import type { KeeperHost } from "../../tools/kit/service.ts";
 import { commandLine, onTerminal, plainEnvironment, trustedPath } from "./command.ts";
 import type { Confinement, HostQuestion } from "./confinement.ts";
 import { TrackedLaunch } from "./launch.ts";
 import { type Environment, loginEnvironment } from "./login.ts";
-import { MARK_VARIABLE, processesOf, reclaim, sendSignal, stateMark } from "./processes.ts";
+import { processesOf, reclaim, sendSignal, stateMark } from "./processes.ts";
 import { answersOnLoopback } from "./probe.ts";
 
 /** The processes that make up the fence. A gentle signal would end them, and with them the exit status. */

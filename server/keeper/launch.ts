@@ -1,9 +1,10 @@
 import { sleep } from "../../base/time.ts";
 import type { Limits } from "../../policies/policy.ts";
 import type { Launch, LaunchReport } from "../../tools/kit/launch.ts";
+import type { ProcessInfo } from "../../tools/kit/process-table.ts";
 import type { Confined } from "./confinement.ts";
 import type { Environment } from "./login.ts";
-import { processesOf, type ProcessInfo, reclaim, sendSignal } from "./processes.ts";
+import { processesOf, reclaim, sendSignal } from "./processes.ts";
 
 const MEMORY_LOOK_MS = 50;
 /** While a command or what it left behind runs on, its sandbox is checked for planted code this often. */

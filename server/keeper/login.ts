@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { which } from "../../base/paths.ts";
 import type { Settings } from "../../base/settings.ts";
 import { within } from "../../base/time.ts";
-import { MARK_VARIABLE, sendSignal } from "./processes.ts";
+import { MARK_VARIABLE } from "../../tools/kit/process-table.ts";
+import { sendSignal } from "./processes.ts";
 
 export type Environment = Record<string, string>;
 

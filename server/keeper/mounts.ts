@@ -16,7 +16,10 @@ export function readTable(descriptor: number): string {
   return buffer.toString("utf8", 0, filled);
 }
 
-/** This process's mounts. A new one changes what a path names, and no watch tells of it. */
+/**
+ * This process's mounts. A new one changes what a path names, and no watch tells of it. The server, which Deno keeps
+ * out of `/proc`, has the library read them instead (`LocalDisks`).
+ */
 export function mountTable(): string {
   return readTable(ownTable ??= openSync("/proc/self/mounts", "r"));
 }

@@ -4,7 +4,8 @@ import { entriesOf, privateFolder, readIfAny, statIfAny, writePrivateFile } from
 import type { Settings } from "../../base/settings.ts";
 import { statePath } from "../../base/state-files.ts";
 import { VERSION } from "../../base/version.ts";
-import { processTable, stateMark } from "../keeper/processes.ts";
+import { processTable } from "../../tools/kit/process-table.ts";
+import { stateMark } from "../keeper/processes.ts";
 import type { Plan } from "./plan.ts";
 
 /** A record this old with no process behind it was left by a supervisor that was killed. */

@@ -10,8 +10,8 @@ import { Accounts } from "../../server/keeper/network/accounts.ts";
 import { Egress } from "../../server/keeper/network/egress.ts";
 import { connectInside, parseLsof } from "../../server/keeper/network/loopback.ts";
 import { answersOnLoopback } from "../../server/keeper/probe.ts";
-import { parsePs } from "../../server/keeper/processes.ts";
 import { DarwinSandbox } from "../../server/keeper/sandbox/darwin.ts";
+import { parsePs } from "../../tools/kit/process-table.ts";
 import { Machine, ROOT } from "../support/machine.ts";
 
 const WORK = '/Users/é/a "b") (allow default) \\ [x]*\n;=';

@@ -2,8 +2,8 @@ import { HandrailError } from "../../base/errors.ts";
 import { isWithinAny } from "../../base/paths.ts";
 import { within } from "../../base/time.ts";
 import { decideFile } from "../../policies/decide-file.ts";
+import { type ProcessInfo, processTable, withDescendants } from "../kit/process-table.ts";
 import type { KeeperHost } from "../kit/service.ts";
-import { familyOf } from "./processes.ts";
 import type { AppQuery, CursorState, Installed } from "./system.ts";
 import { thisSystem } from "./systems.ts";
 
@@ -17,6 +17,11 @@ interface Request {
   activate: boolean;
   /** Folders that the user has opened to the caller for writing. */
   writable?: string[];
+}
+
+function familyOf(pid: number): ProcessInfo[] {
+  const table = processTable();
+  return withDescendants(table.filter((each) => each.pid === pid), table);
 }
 
 /** Finds and starts the user's apps, which run outside the sandbox. */
@@ -77,11 +82,11 @@ export function service(host: KeeperHost) {
     },
 
     /** A process and all that descend from it. */
-    family: async ({ pid }: { pid: number }): Promise<number[]> => (await familyOf(pid)).map(({ pid }) => pid),
+    family: ({ pid }: { pid: number }): number[] => familyOf(pid).map(({ pid }) => pid),
 
     /** Whether approvals are answered inside this process: the client that started us, or a `serve` terminal. */
-    async hostsHandrail({ pid }: { pid: number }): Promise<boolean> {
-      return pid > 1 && (await familyOf(pid)).some((each) => each.pid === Deno.pid || ATTENDED.test(each.command()));
+    hostsHandrail({ pid }: { pid: number }): boolean {
+      return pid > 1 && familyOf(pid).some((each) => each.pid === Deno.pid || ATTENDED.test(each.command()));
     },
 
     async drawCursor(state: CursorState): Promise<boolean> {

@@ -4,8 +4,8 @@ import { sleep } from "../../../base/time.ts";
 import { FolderWatcher, type Stamp } from "../../../ffi/changes.ts";
 import { libraryIfAny } from "../../../ffi/library.ts";
 import { slowMounts } from "../../../ffi/local-disks.ts";
+import { readProc } from "../../../tools/kit/process-table.ts";
 import { mountTable } from "../mounts.ts";
-import { readProc } from "../processes.ts";
 import { SETTLE_MS, stamps } from "./files.ts";
 
 export interface Folder {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createServer, type Server, type Socket } from "node:net";
-import { readProc } from "../processes.ts";
+import { readProc } from "../../../tools/kit/process-table.ts";
 import { systemProgram } from "../run-tool.ts";
 
 const LOOK_MS = 100;

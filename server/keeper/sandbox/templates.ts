@@ -4,9 +4,9 @@ import { within } from "../../../base/time.ts";
 import type { ChildPlan, Children, NativeChild } from "../../../ffi/child.ts";
 import { mountPath } from "../../../ffi/local-disks.ts";
 import { type BubblewrapLayout, bubblewrapPlan, FIRST_DESCRIPTOR } from "../../../policies/sandbox/bubblewrap.ts";
+import { MARK_VARIABLE, processTable } from "../../../tools/kit/process-table.ts";
 import { closeAll, openAll, stamps } from "../git/files.ts";
 import { mountTable, readTable } from "../mounts.ts";
-import { MARK_VARIABLE, processTable } from "../processes.ts";
 import { systemProgram } from "../run-tool.ts";
 
 /** Where a template shows the program that starts commands in it. From a read-only mount, no command can replace it. */
