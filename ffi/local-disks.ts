@@ -11,7 +11,7 @@ export const MOUNT_SYMBOLS = {
 const LOCAL = /^(ext[234]|xfs|btrfs|f2fs|zfs|bcachefs|tmpfs|overlay|rootfs)$/;
 const TABLE_BYTES = 256 * 1024;
 /** After this long in one turn of the event loop, calls go to another thread, so that a long job lets others run. */
-const TURN_MS = 10;
+export const DIRECT_MS = 10;
 
 /** A path from a field of one of Linux's mount tables. */
 export function mountPath(field: string): string {
@@ -39,7 +39,7 @@ export class LocalDisks {
   allowsDirect(paths: string[]): boolean {
     const now = performance.now();
     if (this.#turnEndsAt === undefined) {
-      this.#turnEndsAt = now + TURN_MS;
+      this.#turnEndsAt = now + DIRECT_MS;
       setImmediate(() => this.#turnEndsAt = undefined);
       const length = this.library.handrail_file_mounts(this.#slow !== undefined, this.#table, BigInt(TABLE_BYTES));
       if (length !== 0) this.#slow = length > 0 ? slowMounts(this.#table.toString("utf8", 0, length)) : ["/"];

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { HandrailError } from "../../base/errors.ts";
 import { sleep } from "../../base/time.ts";
+import { DIRECT_MS } from "../../ffi/local-disks.ts";
 import type { CallRequest, Outcome, Runtime } from "../kit/runtime.ts";
 import { SECRET_REFERENCE } from "../kit/secrets.ts";
 import type { Image } from "../kit/tool.ts";
@@ -15,7 +16,7 @@ const MAX_ITEMS = 10_000;
 const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const RETRY_MS = 250;
 /** Quick steps give other calls a turn this often, which is before file calls would be sent to other threads. */
-const TURN_MS = 8;
+const TURN_MS = 0.8 * DIRECT_MS;
 /** A cancellation by another process is looked for before a step, unless the last look was within this time. */
 const LOOK_MS = 2;
 /** A command in a workflow is waited for, and later steps get more of its output than a model would. */
