@@ -43,6 +43,11 @@ export class Screen extends Machine {
       "piped",
     );
     screen.env.DISPLAY = `:${await firstLine(screen.xvfb)}`;
+    // With a keyring installed, Chromium would load nothing until someone gave this new home's keyring a password.
+    screen.write(
+      join(runtime, "dbus-1/services/org.freedesktop.secrets.service"),
+      "[D-BUS Service]\nName=org.freedesktop.secrets\nExec=/bin/false\n",
+    );
     const bus = ["dbus-daemon", "--session", "--nofork", "--print-address", `--address=unix:path=${runtime}/bus`];
     screen.env.DBUS_SESSION_BUS_ADDRESS = await firstLine(screen.start(bus, {}, "piped"));
     screen.start(["openbox", "--startup", `touch ${runtime}/managed`]);

@@ -92,7 +92,9 @@ export async function waitForLoad(visit: Visit): Promise<void> {
 
 export function timedOut({ tab }: Visit): HandrailError {
   tab.send("Page.stopLoading").catch(ignoreGone);
-  return new HandrailError("CHROME_NAVIGATION_TIMEOUT", `The page did not load within ${NAVIGATION_MS / 1000} s`);
+  return new HandrailError("CHROME_NAVIGATION_TIMEOUT", `The page did not load within ${NAVIGATION_MS / 1000} s`, {
+    hint: "If no page loads, the browser may be waiting for the user to answer a prompt for their keyring.",
+  });
 }
 
 function isLoadingParts({ tab, since }: Visit): boolean {
