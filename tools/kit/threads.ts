@@ -1,3 +1,4 @@
+import { aborted } from "node:util";
 import { type ErrorBody, HandrailError } from "../../base/errors.ts";
 
 /** One that is busy with a heavy request leaves another for the rest. */
@@ -45,7 +46,9 @@ export class Threads<Request, Result> implements Disposable {
   constructor(readonly work: Work<Request, Result>) {}
 
   async run(request: Request, signal: AbortSignal): Promise<Result> {
-    while (this.#running.size >= MAX_WORKERS) await Promise.race(this.#running).catch(() => {/* Its caller hears. */});
+    while (this.#running.size >= MAX_WORKERS && !signal.aborted) {
+      await Promise.race([...this.#running, aborted(signal, signal)]).catch(() => {/* Its caller hears. */});
+    }
     signal.throwIfAborted();
     const [worker = new Worker(this.work.address, { type: "module", name: this.work.subject })] = this.#idle.keys();
     clearTimeout(this.#idle.get(worker));
