@@ -11,7 +11,7 @@ import { denial, type Ruling } from "./consent.ts";
 
 /** Clients commonly give up at 60 s. */
 const DEFAULT_DEADLINE_MS = 50_000;
-/** Calls inside calls, such as a workflow step that is a `tool_call`. */
+/** Calls inside calls, such as a `tool_call` of a `tool_call`. */
 const MAX_CALL_DEPTH = 8;
 
 type Args = Record<string, unknown>;

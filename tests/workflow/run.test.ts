@@ -84,6 +84,23 @@ Deno.test("workflow_run", async (t) => {
     assert.equal(resultOf(await refused(steps), "a").cwd, machine.workspace);
   });
 
+  await t.step("a step that is wrapped in tool_call is the step inside", async () => {
+    const wrap = ({ tool, args, ...step }) => ({ ...step, tool: "tool_call", args: { name: tool, arguments: args } });
+    const model = await connect(machine, { results: "text" });
+    const steps = [wrap(sh("a", "echo {{inputs.v}}"))];
+    const { runId: run_id } = await model.call("workflow_run", { steps, inputs: { v: "$(echo ran)" } });
+    const { durationMs: _, ...result } = resultOf(await model.call("workflow_status", { run_id }), "a");
+    assert.deepEqual(result, { exitCode: 0, stdout: "$(echo ran)\n", stderr: "" });
+    assert.equal((await refused([wrap(wrap(sh("a", "false")))])).code, "WORKFLOW_COMMAND_FAILED");
+    for (
+      const step of [
+        { tool: "workflow_run", args: { steps: [sh("a", "true")] } },
+        { tool: "{{inputs.v}}" },
+        { tool: "shell_exec", args: "{{inputs.v}}" },
+      ]
+    ) assert.match((await refused([wrap(wrap(step))], { inputs: { v: "" } })).error, /Nothing ran.*outright/);
+  });
+
   await t.step("a value stays data in a command, bare or quoted", async () => {
     const values = [
       "a b; touch hit",

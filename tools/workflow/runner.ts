@@ -240,8 +240,8 @@ function explained({ timeout_ms }: Step, error: HandrailError): HandrailError {
 /** A result that later steps must not build on. */
 function faultIn(step: Step, result: object): HandrailError | undefined {
   const { exitCode, timedOut, running, isError, matched } = result as Record<string, unknown>;
-  const [tool, args] = step.tool === "tool_call" ? [step.args?.name, step.args?.arguments] : [step.tool, step.args];
-  const awaitsExit = tool === "shell_job_status" && matched === undefined && Object(args).wait_ms;
+  const { tool, args } = step;
+  const awaitsExit = tool === "shell_job_status" && matched === undefined && args?.wait_ms;
   const isCommand = tool === "shell_exec" || awaitsExit;
   if (isError) return new HandrailError("PROVIDER_ERROR", "The tool reported an error");
   if (matched === false && !step.matchChecked) {

@@ -75,8 +75,12 @@ export async function checkSteps(runtime: Runtime, given: GivenStep[], inputs?: 
       if (steps.has(id)) throw new HandrailError("INVALID_ARGUMENT", "an earlier step has the same id");
       const step: Step = { id, ...rest, family: "", readOnly: false };
       checkReferences(step, steps, inputs);
-      const target = step.tool === "tool_call" ? step.args?.name : step.tool;
-      if (isTemplate(target) || isTemplate(step.args?.arguments) || /^workflow_(run|schedule)$/.test(String(target))) {
+      // Every rule about a tool's arguments and results then holds, however the step named it.
+      while (step.tool === "tool_call" && !isTemplate(step.args?.arguments)) {
+        await runtime.checkCall(step.tool, step.args, isTemplate);
+        Object.assign(step, { tool: step.args!.name, args: step.args!.arguments });
+      }
+      if (isTemplate(step.tool) || /^(tool_call|workflow_run|workflow_schedule)$/.test(step.tool)) {
         throw new HandrailError(
           "INVALID_ARGUMENT",
           "a step names its tool outright, and cannot start another workflow",

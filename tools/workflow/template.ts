@@ -55,10 +55,7 @@ const asKeystrokes = joinWith(plainOnly("when typed into a terminal", /^[\p{L}\p
 const asCode = joinWith(plainOnly("inside a script"));
 
 /** How values join the text of one argument, so that they stay data in the language that it is written in. */
-function joinFor(tool: unknown, args: Record<string, unknown>, [key, ...deeper]: string[]): Join {
-  if (tool === "tool_call" && key === "arguments" && deeper.length > 0) {
-    return joinFor(args.name, args.arguments as Record<string, unknown>, deeper);
-  }
+function joinFor(tool: string, args: Record<string, unknown>, [key, ...deeper]: string[]): Join {
   if (key === "command" && (tool === "shell_exec" || tool === "shell_start")) return shellCommand;
   if (key === "data" && tool === "pty_write") return asKeystrokes;
   if (key === "url") return asUrl;
