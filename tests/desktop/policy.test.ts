@@ -122,6 +122,18 @@ Deno.test("the policy holds on the desktop", async (t) => {
     });
   }
 
+  await t.step("a workflow step that typed before it needed an approval fails rather than waits", async () => {
+    const { pid, end } = await free.open(screen.fixture("asking"));
+    const own = await screen.client({ policy: { extends: "workspace", desktop: { allow: ["asking"] } } });
+    const steps = [{ tool: "ui_keyboard", args: { pid, text: "\n\n", delay_ms: 2000 } }];
+    const stopped = await own.fails("workflow_run", { steps });
+    assert.partialDeepStrictEqual(stopped, { code: "APPROVAL_REQUIRED", status: "failed", typedCharacters: 1 });
+    await screen.cli(["approve", stopped.approvalId]);
+    assert.equal((await own.fails("workflow_run", { run_id: stopped.runId })).status, "failed");
+    assert.deepEqual(screen.events().filter((event) => event === "asked"), ["asked"]);
+    await end();
+  });
+
   await t.step("a program that the agent can write is not launched", async () => {
     const path = screen.write("planted", `#!/bin/sh\ntouch ${screen.path("ran")}\n`, 0o755);
     assert.equal((await free.fails("ui_app_launch", { path })).code, "POLICY_DENIED");
