@@ -2,9 +2,25 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlit
 import { dirname } from "node:path";
 import { HandrailError } from "./errors.ts";
 import { privateFolder } from "./paths.ts";
+import { sleep } from "./time.ts";
 
-/** How long a write waits for another process's lock. SQLite waits on the calling thread, so it is short. */
+/** How long anything but `write` waits for another process's lock. SQLite waits on the calling thread, so it is short. */
 const BUSY_MS = 2000;
+const WRITE_MS = 5000;
+const PATIENT_MS = 10 * 60_000;
+const RETRY_MS = 4;
+
+export interface WriteOptions {
+  signal?: AbortSignal;
+  /** It records what has already happened, so it waits far longer. */
+  patient?: boolean;
+  /** It is on the disk when it returns, and so outlasts a power cut. */
+  durable?: boolean;
+}
+
+function isLocked(thrown: unknown): boolean {
+  return String(thrown).includes("database is locked");
+}
 
 /** One SQLite file that several Handrail processes share, with cached statements. */
 export class Database implements Disposable {
@@ -33,7 +49,7 @@ export class Database implements Disposable {
       try {
         return this.#sqlite.exec("PRAGMA journal_mode = wal");
       } catch (thrown) {
-        if (Date.now() > deadline || !String(thrown).includes("locked")) throw thrown;
+        if (Date.now() > deadline || !isLocked(thrown)) throw thrown;
       }
     }
   }
@@ -68,9 +84,47 @@ export class Database implements Disposable {
     return this.#prepare(sql).all(...values) as Row[];
   }
 
-  /** Runs `work` under the write lock, all or nothing. */
+  /** Runs `work` under the write lock, all or nothing. Inside another transaction, it is a part of that one. */
   transaction<T>(work: () => T): T {
+    if (this.#sqlite.isTransaction) return work();
     this.run("BEGIN IMMEDIATE");
+    return this.#commit(work);
+  }
+
+  /**
+   * A `transaction` for a process that serves calls, which go on while it waits for the lock. If the lock is free,
+   * `work` has run by the time this returns its promise.
+   */
+  async write<T>(work: () => T, { signal, patient, durable }: WriteOptions = {}): Promise<T> {
+    const deadline = performance.now() + (patient ? PATIENT_MS : WRITE_MS);
+    do {
+      try {
+        if (durable) this.#sqlite.exec("PRAGMA synchronous = full");
+        if (this.#tryBegin()) return this.#commit(work);
+      } finally {
+        if (durable) this.#sqlite.exec("PRAGMA synchronous = normal");
+      }
+      await sleep(RETRY_MS, signal);
+    } while (performance.now() < deadline);
+    throw new HandrailError("UNAVAILABLE", `Another process keeps ${this.path} locked`, {
+      hint: "Try again. If it lasts, ask the user to end the program that has that file open.",
+    });
+  }
+
+  #tryBegin(): boolean {
+    this.#sqlite.exec("PRAGMA busy_timeout = 0");
+    try {
+      this.run("BEGIN IMMEDIATE");
+      return true;
+    } catch (thrown) {
+      if (isLocked(thrown)) return false;
+      throw thrown;
+    } finally {
+      this.#sqlite.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
+    }
+  }
+
+  #commit<T>(work: () => T): T {
     try {
       const result = work();
       this.run("COMMIT");
@@ -78,16 +132,6 @@ export class Database implements Disposable {
     } catch (thrown) {
       if (this.#sqlite.isTransaction) this.run("ROLLBACK");
       throw thrown;
-    }
-  }
-
-  /** Like `work` itself, but what it commits is on the disk when it returns, and so outlasts a power cut. */
-  durably(work: () => void): void {
-    this.#sqlite.exec("PRAGMA synchronous = full");
-    try {
-      work();
-    } finally {
-      this.#sqlite.exec("PRAGMA synchronous = normal");
     }
   }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
 import { eventually, HANDRAIL, Machine, pidsWith } from "./support/machine.ts";
 import { connect } from "./support/session.ts";
 
@@ -33,6 +34,57 @@ Deno.test("on a full disk no call runs unaudited, nothing is lost, and calls wor
     command: `HANDRAIL_DATA_DIR=${machine.dataDir} ${HANDRAIL} audit verify`,
   });
   assert.match(stdout, /intact/);
+});
+
+Deno.test("a locked database holds up only the calls that need it, and loses nothing", async (t) => {
+  await using machine = new Machine();
+  const { call, fails } = await connect(machine);
+  const append = (content) => ({ path: "note", content, append: true });
+  const needy = (name) => [
+    ["fs_write", append(name)],
+    ["workflow_run", { steps: [{ tool: "shell_exec", args: { command: `touch run-${name}` } }] }],
+    ["shell_start", { command: `touch job-${name}` }],
+    ["ask_user", { question: name, timeout_ms: 0 }],
+  ];
+  const asking = ["fs_write", { path: "~/outside", content: "" }];
+  function lock() {
+    const held = new DisposableStack();
+    for (const name of ["state.db", "undo.db"]) {
+      held.use(new DatabaseSync(`${machine.dataDir}/${name}`, { timeout: 10_000 })).exec("BEGIN IMMEDIATE");
+    }
+    return held;
+  }
+  for (const request of needy("a")) await call(...request);
+  await fails(...asking);
+  const { id: job_id } = await call("shell_start", { command: "until [ -e go ]; do sleep 0.02; done; exit 7" });
+
+  await t.step("they wait while others are answered, and succeed once it is free", async () => {
+    using held = lock();
+    const waiting = Promise.all(needy("b").map((request) => call(...request)));
+    const asked = fails(...asking);
+    for (let round = 0; round < 5; round++) {
+      assert.equal((await call("fs_read", { path: "note" })).content, "a");
+      assert.equal((await call("shell_exec", { command: "true" })).exitCode, 0);
+    }
+    held.dispose();
+    await waiting;
+    assert.deepEqual([(await asked).code, machine.read("note")], ["APPROVAL_REQUIRED", "ab"]);
+    await eventually(() => machine.exists("run-b") && machine.exists("job-b"));
+  });
+
+  await t.step("if it stays locked they fail unrun, and a job that ends meanwhile keeps its status", async () => {
+    using held = lock();
+    machine.write("go", "");
+    const requests = [...needy("c"), asking, ["shell_job_status", { job_id }]];
+    for (const { code, error } of await Promise.all(requests.map((request) => fails(...request)))) {
+      assert.match(`${code} ${error}`, /^UNAVAILABLE Another process keeps .*(state|undo)\.db locked/);
+    }
+    held.dispose();
+    assert.equal((await call("shell_job_status", { job_id, wait_ms: 10_000 })).exitCode, 7);
+    assert.deepEqual([machine.read("note"), machine.exists("run-c"), machine.exists("job-c")], ["ab", false, false]);
+    await call("fs_undo");
+    assert.equal(machine.read("note"), "a");
+  });
 });
 
 Deno.test("if the keeper is killed, the server ends and nothing is left behind", async () => {

@@ -4,11 +4,11 @@ import { OAuthRecords } from "../http/oauth/records.ts";
 import { openState } from "../../base/state.ts";
 
 /** `clients [--json]`, and `clients revoke ID|--all`. */
-export function run(args: string[], settings: Settings): void {
+export async function run(args: string[], settings: Settings): Promise<void> {
   using store = openState(settings);
   const records = new OAuthRecords(store);
   // Not parsed as options, because an id may start with a dash.
-  if (args[0] === "revoke" && args.length === 2) revoke(records, args[1] === "--all" ? undefined : args[1]);
+  if (args[0] === "revoke" && args.length === 2) await revoke(records, args[1] === "--all" ? undefined : args[1]);
   else if (args.every((word) => word === "list" || word === "--json")) list(records, args.includes("--json"));
   else throw new HandrailError("INVALID_ARGUMENT", "Use `clients [--json]`, or `clients revoke` with an id or --all");
 }
@@ -28,8 +28,8 @@ function list(records: OAuthRecords, json?: boolean): void {
   }
 }
 
-function revoke(records: OAuthRecords, id: string | undefined): void {
-  const revoked = records.revoke(id);
+async function revoke(records: OAuthRecords, id: string | undefined): Promise<void> {
+  const revoked = await records.revoke(id);
   if (id !== undefined && revoked.length === 0) {
     throw new HandrailError("INVALID_ARGUMENT", `No client has the id "${id}"`, { hint: "Run `handrail clients`." });
   }

@@ -47,7 +47,8 @@ export const ACTIONS: Record<string, Action> = {
   undo,
   "end-job": endJob,
   "revoke-grant": ({ approvals }, id) => approvals.grants.revoke(id) > 0 ? "Revoked." : "It had already gone.",
-  "revoke-client": ({ oauth }, id) => oauth.revoke(id).length > 0 ? "The client is cut off." : "It had already gone.",
+  "revoke-client": async ({ oauth }, id) =>
+    (await oauth.revoke(id)).length > 0 ? "The client is cut off." : "It had already gone.",
   "pause-schedule": ({ schedules }, id) => (schedules.setPaused(id, true), "Paused."),
   "resume-schedule": ({ schedules }, id) => (schedules.setPaused(id, false), "Resumed."),
   "remove-schedule": ({ schedules }, id) => (schedules.remove(id), "The schedule is removed."),

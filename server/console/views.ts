@@ -59,8 +59,8 @@ async function terminalsOf({ screensSocket }: RunningServer): Promise<ShownTermi
   return shown as ShownTerminal[] | undefined ?? [];
 }
 
-function jobTail({ jobs, secrets }: Records, id: string): string {
-  const logs = readLogs(jobs, id, (sizes) => [
+async function jobTail({ jobs, secrets }: Records, id: string): Promise<string> {
+  const logs = await readLogs(jobs, id, (sizes) => [
     { stdout: Math.max(0, sizes.stdout - JOB_TAIL_BYTES), stderr: Math.max(0, sizes.stderr - JOB_TAIL_BYTES) },
     sizes,
   ]);
@@ -88,12 +88,14 @@ export const VIEWS: Record<string, View> = {
       moreParts: Math.max(0, parts.length - SHOWN_PARTS),
     })),
   jobs: (records) =>
-    records.jobs.list().filter(({ running }, index) => running || index < SHOWN_JOBS)
-      .map(({ id, caller, label, command, cwd, startedAt, running, exit }) => ({
-        ...{ id, caller, label, command, cwd, startedAt, running },
-        exit: exit && { code: exit.exitCode, signal: exit.signal },
-        output: jobTail(records, id),
-      })),
+    Promise.all(
+      records.jobs.list().filter(({ running }, index) => running || index < SHOWN_JOBS)
+        .map(async ({ id, caller, label, command, cwd, startedAt, running, exit }) => ({
+          ...{ id, caller, label, command, cwd, startedAt, running },
+          exit: exit && { code: exit.exitCode, signal: exit.signal },
+          output: await jobTail(records, id),
+        })),
+    ),
   terminals: async (_records, { servers }) => (await Promise.all(servers.map(terminalsOf))).flat(),
   async policy({ settings, approvals }, { servers }) {
     const distinct = [...new Map(servers.map(({ policy }) => [JSON.stringify(policy), policy])).values()];

@@ -104,14 +104,16 @@ export class Consent {
     if (unanswered.length > 0) await this.subject.whilePaused(() => this.#ask(unanswered));
     const used = new Map(open.flatMap((ruling) => this.#grantFor(ruling) ?? []).map((grant) => [grant.id, grant]));
     for (const grant of used.values()) {
-      if (!this.runtime.shared(approvals).grants.use(grant)) return this.settle(open);
+      if (!await this.runtime.shared(approvals).grants.use(grant)) return this.settle(open);
     }
     for (const ruling of open) this.#allowed.set(keyOf(ruling), ruling);
   }
 
   /** A call that stops for a further approval gives back those that it used, so that its retry has them all. */
-  refund(): void {
-    for (const approval of this.#spent.splice(0)) this.runtime.shared(approvals).restore(approval);
+  async refund(): Promise<void> {
+    for (const approval of this.#spent.splice(0)) {
+      await this.runtime.store.write(() => this.runtime.shared(approvals).restore(approval), { patient: true });
+    }
   }
 
   #wasAllowed(ruling: Ruling): boolean {
@@ -136,7 +138,7 @@ export class Consent {
     const asks = distinct.map((ruling) => withEnv(ruling, (env) => Object.keys(env).join(", ")));
     const details = rulings.flatMap(({ claim }) => claim?.kind === "confirm" ? claim.detail ?? [] : []);
     const mask = this.runtime.shared(secretVault).mask();
-    const approval = store.request({
+    const approval = await store.request({
       caller: caller.id,
       client: caller.name,
       connection: caller.connection,
@@ -147,7 +149,7 @@ export class Consent {
         action: mask.text(ask.action),
       })),
       detail: mask.text([await this.subject.detail(), ...details].join("\n\n")),
-    });
+    }, signal);
     const { id } = approval;
     const isPending = (): boolean => store.find(id)?.state === "pending";
 
@@ -156,14 +158,19 @@ export class Consent {
     if (isPending() && elicit && asked.message.length <= QUESTION_CHARACTERS) {
       const answer = await elicit(asked).catch((thrown) => this.runtime.log("gate", `elicitation failed: ${thrown}`));
       signal.throwIfAborted();
-      if (answer && answer.action !== "cancel" && isPending()) store.answer(id, lifetime(answer));
+      if (answer && answer.action !== "cancel") {
+        await this.runtime.store.write(() => isPending() && store.answer(id, lifetime(answer)), {
+          patient: true,
+          signal,
+        });
+      }
     } else if (isPending()) {
       if (approval.fresh) this.#notify(approval);
       const done = (): boolean => !isPending() || !store.isAttended();
       await poll(done, { timeoutMs: ATTENDED_WAIT_MS, everyMs: 50, signal });
     }
 
-    const answered = store.spend(id);
+    const answered = await store.spend(id, signal);
     if (answered?.state === "denied") {
       throw new HandrailError("POLICY_DENIED", `The user refused the request to ${describeAsks(asks)}`, {
         hint: "Do not try another way to the same end. Ask the user what they would like instead.",

@@ -88,13 +88,13 @@ async function perform(call: Call, catalog: Catalog): Promise<ToolResult> {
   return await call.tool!.run(call.args as Args, call);
 }
 
-function failure(call: Call, thrown: unknown): HandrailError {
+async function failure(call: Call, thrown: unknown): Promise<HandrailError> {
   const error = HandrailError.from(thrown);
   try {
     if (error.code === "INTERNAL") {
       call.runtime.log("gate", call.mask().text(`${call.request.name}: ${(thrown as Error)?.stack}`));
     }
-    if (error.code === "APPROVAL_REQUIRED") call.consent.refund();
+    if (error.code === "APPROVAL_REQUIRED") await call.consent.refund();
     const mask = call.mask();
     return mask.isEmpty ? error : HandrailError.fromJSON(mask.deep(error.toJSON()));
   } catch (cause) {
@@ -120,7 +120,7 @@ export async function runCall(runtime: Runtime, catalog: Catalog, request: CallR
         verbatim: tool.foreign !== undefined,
       };
   } catch (thrown) {
-    const error = failure(call, thrown);
+    const error = await failure(call, thrown);
     outcome = { ok: false, error, brief: () => call.tool?.briefError?.(error.toJSON(), call.args as Args) };
   }
   if (call.consent.approvalIds.length > 0) call.note({ approvals: call.consent.approvalIds });

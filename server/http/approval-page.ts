@@ -28,7 +28,7 @@ export function approvalRoutes(access: Access, runtime: Runtime): Hono {
     if (approval?.state !== "pending") return notice("Nothing to answer", "It was answered, or it has expired.", 404);
     const answer = ANSWERS.find((word) => word === form.get("answer"));
     if (!answer) return requestPage(approval, ticketFor(id));
-    runtime.shared(approvals).answer(id, answer);
+    await runtime.store.write(() => runtime.shared(approvals).answer(id, answer));
     if (answer === "deny") return notice("Denied", "The client is told when it tries again.");
     return notice("Approved", "Go back to the client, and tell it to try again.");
   });

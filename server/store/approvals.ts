@@ -67,8 +67,8 @@ export class Approvals {
   }
 
   /** The caller's identical request if there is one, and otherwise a new pending one. */
-  request(request: ApprovalRequest): Approval & { fresh: boolean } {
-    return this.store.transaction(() => {
+  request(request: ApprovalRequest, signal: AbortSignal): Promise<Approval & { fresh: boolean }> {
+    return this.store.write(() => {
       this.store.run("DELETE FROM approvals WHERE createdAt < ?", Date.now() - APPROVAL_MS);
       const { caller, digest } = request;
       const row = this.store.get<Row>("SELECT * FROM approvals WHERE caller = ? AND digest = ?", caller, digest);
@@ -81,7 +81,7 @@ export class Approvals {
       const approval: Approval = { ...request, id: newId(8), state: "pending", createdAt: Date.now() };
       this.restore(approval);
       return { ...approval, fresh: true };
-    });
+    }, { signal });
   }
 
   /** Puts back an approval that was spent on a call which then stopped for another. */
@@ -123,8 +123,9 @@ export class Approvals {
   }
 
   /** Uses up an answered request. Of several calls that try, one gets it. */
-  spend(id: string): Approval | undefined {
-    const row = this.store.all<Row>("DELETE FROM approvals WHERE id = ? AND state != 'pending' RETURNING *", id)[0];
+  async spend(id: string, signal: AbortSignal): Promise<Approval | undefined> {
+    const sql = "DELETE FROM approvals WHERE id = ? AND state != 'pending' RETURNING *";
+    const [row] = await this.store.write(() => this.store.all<Row>(sql, id), { signal });
     return row && parse(row);
   }
 

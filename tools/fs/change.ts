@@ -57,10 +57,10 @@ export async function commit(context: Context, steps: Step[], undoes?: string): 
   } catch (thrown) {
     const done = steps.slice(0, begun);
     if ((kept || !done.some(lostBy)) && await rollBack(io, done)) {
-      changes.forget(id);
+      await changes.forget(id);
       throw thrown;
     }
-    if (kept) changes.finish(id, steps);
+    if (kept) await changes.finish(id, steps);
     const { code, message } = HandrailError.from(thrown);
     throw new HandrailError(
       code,
@@ -72,8 +72,8 @@ export async function commit(context: Context, steps: Step[], undoes?: string): 
       },
     );
   }
-  if (kept && incomplete) changes.finish(id, steps);
-  if (undoes) changes.markUndone(undoes, id);
+  if (kept && incomplete) await changes.finish(id, steps);
+  if (undoes) await changes.markUndone(undoes, id);
   return kept ? id : null;
 }
 

@@ -60,12 +60,14 @@ export class Journal implements Disposable {
     const bytes = lost.reduce((sum, state) => sum + state.size, (steps?.length ?? 0) * 200);
     try {
       const content = await this.#keep(id, lost, signal);
-      this.#store.run(
-        `INSERT INTO file_changes (id, caller, at, bytes, undoes, steps, connection, workspace, content)
+      const insert = (): number =>
+        this.#store.run(
+          `INSERT INTO file_changes (id, caller, at, bytes, undoes, steps, connection, workspace, content)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-        ...[id, caller.id, Date.now(), bytes, undoes ?? null, steps ? serialise(steps) : null],
-        ...[caller.connection, this.#workspace, content],
-      );
+          ...[id, caller.id, Date.now(), bytes, undoes ?? null, steps ? serialise(steps) : null],
+          ...[caller.connection, this.#workspace, content],
+        );
+      await this.#store.write(insert, { signal });
     } catch (thrown) {
       this.#removeContent(id);
       throw thrown;
@@ -76,22 +78,28 @@ export class Journal implements Disposable {
   }
 
   /** Stores what the steps read back, by which an undo recognises a later change. */
-  finish(id: string, steps: Step[]): void {
-    this.#store.run("UPDATE file_changes SET steps = ? WHERE id = ?", serialise(steps), id);
+  async finish(id: string, steps: Step[]): Promise<void> {
+    await this.#amend(() => this.#store.run("UPDATE file_changes SET steps = ? WHERE id = ?", serialise(steps), id));
   }
 
   /** Undoing an undo brings its change back, which can then be undone again. */
-  markUndone(id: string, by: string): void {
-    this.#store.run("UPDATE file_changes SET undone_by = ? WHERE id = ?", by, id);
-    this.#store.run(
-      "UPDATE file_changes SET undone_by = NULL WHERE id = (SELECT undoes FROM file_changes WHERE id = ?)",
-      id,
-    );
+  markUndone(id: string, by: string): Promise<void> {
+    return this.#amend(() => {
+      this.#store.run("UPDATE file_changes SET undone_by = ? WHERE id = ?", by, id);
+      this.#store.run(
+        "UPDATE file_changes SET undone_by = NULL WHERE id = (SELECT undoes FROM file_changes WHERE id = ?)",
+        id,
+      );
+    });
   }
 
-  forget(id: string): void {
-    this.#removeContent(id);
-    this.#store.run("DELETE FROM file_changes WHERE id = ?", id);
+  async forget(...ids: string[]): Promise<void> {
+    await this.#amend(() => ids.forEach((id) => this.#store.run("DELETE FROM file_changes WHERE id = ?", id)));
+    for (const id of ids) this.#removeContent(id);
+  }
+
+  #amend<T>(work: () => T): Promise<T> {
+    return this.#store.write(work, { patient: true });
   }
 
   /**
@@ -186,7 +194,8 @@ export class Journal implements Disposable {
        WHERE at < ? OR total > ? OR place > ?`,
       ...[Date.now() - UNDO_DAYS * DAY_MS, UNDO_TOTAL_BYTES, UNDO_CHANGES],
     );
-    for (const { id } of expired) this.forget(id);
+    if (expired.length === 0) return;
+    this.forget(...expired.map(({ id }) => id)).catch((thrown) => this.runtime.log("undo", `not pruned: ${thrown}`));
   }
 
   [Symbol.dispose](): void {

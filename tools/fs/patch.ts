@@ -189,8 +189,8 @@ async function patchFiles(
       step.after = await settled(context, step.path, step.before);
       changed ||= fingerprint(step.after) !== fingerprint(step.before);
     }
-    if (!changed) journal(context.runtime).forget(id);
-    else if (kept) journal(context.runtime).finish(id, steps.flatMap(reversible));
+    if (!changed) await journal(context.runtime).forget(id);
+    else if (kept) await journal(context.runtime).finish(id, steps.flatMap(reversible));
   }
   return { output, changeId: changed && kept ? id : null };
 }

@@ -35,7 +35,7 @@ export const fsUndo = defineTool({
     return await exclusively(context, paths, async () => {
       const { reversal, leftFolders } = await reverse(files(context.runtime), undoable(context, id).steps);
       const changeId = await commit(context, reversal, id);
-      if (reversal.length === 0) journal(context.runtime).markUndone(id, id);
+      if (reversal.length === 0) await journal(context.runtime).markUndone(id, id);
       return {
         undone: id,
         paths: paths.slice(0, MAX_NAMED_PATHS),

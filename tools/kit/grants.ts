@@ -53,8 +53,9 @@ export class Grants {
   }
 
   /** Counts one use, and says whether the grant had one left. */
-  use({ id, uses }: Grant): boolean {
-    return !uses || this.store.run("UPDATE grants SET uses = uses - 1 WHERE id = ? AND uses > 0", id) > 0;
+  async use({ id, uses }: Grant): Promise<boolean> {
+    const sql = "UPDATE grants SET uses = uses - 1 WHERE id = ? AND uses > 0";
+    return !uses || await this.store.write(() => this.store.run(sql, id)) > 0;
   }
 
   /** Removes one grant, or with no id all of them, and returns how many went. */

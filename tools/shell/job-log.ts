@@ -104,8 +104,8 @@ export function readLogs(
   jobs: Jobs,
   id: string,
   choose: (sizes: Position) => [Position, Position],
-): Record<Stream, LogPart> {
-  return jobs.store.transaction(() => {
+): Promise<Record<Stream, LogPart>> {
+  return jobs.store.write(() => {
     const [stdout, stderr] = STREAMS.map((stream) => {
       const sql = "SELECT * FROM job_logs WHERE job = ? AND stream = ?";
       const { current = 0, previous = 0 } = jobs.store.get<Record<string, number>>(sql, id, stream) ?? {};

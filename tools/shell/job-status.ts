@@ -27,12 +27,17 @@ function each(value: (stream: Stream) => number): Position {
 }
 
 /** Searches a job's output from a position on, reading each byte about once. */
-function searcher(jobs: Jobs, id: string, from: Position, source: string): () => { found: boolean; caughtUp: boolean } {
+function searcher(
+  jobs: Jobs,
+  id: string,
+  from: Position,
+  source: string,
+): () => Promise<{ found: boolean; caughtUp: boolean }> {
   const matches = waitPattern(source);
   let read = from;
-  return () => {
+  return async () => {
     const before = read;
-    const parts = readLogs(jobs, id, (sizes) => {
+    const parts = await readLogs(jobs, id, (sizes) => {
       read = each((stream) =>
         Math.min(sizes[stream], Math.max(before[stream], sizes[stream] - 16 * SEARCH_BYTES) + SEARCH_BYTES)
       );
@@ -93,7 +98,7 @@ export const shellJobStatus = defineTool({
     };
     await poll(async () => {
       job = jobs.get(id, caller.id);
-      const look = found || !search ? { found: true, caughtUp: true } : search();
+      const look = found || !search ? { found: true, caughtUp: true } : await search();
       found = look.found;
       matched = hasCondition && found && (!port || await portIsUp(port));
       const mayYetMatch = job.running || (hasCondition && job.exit?.report.leftRunning);
@@ -101,7 +106,7 @@ export const shellJobStatus = defineTool({
     }, { timeoutMs: wait_ms ?? (hasCondition ? DEFAULT_WAIT_MS : 0), everyMs: LOOK_MS, signal });
 
     const most = Math.min(max_log_bytes ?? LOG_BYTES, (runtime.policy.run.limits.outputBytes ?? Infinity) / 2);
-    const parts = readLogs(jobs, id, (sizes) => {
+    const parts = await readLogs(jobs, id, (sizes) => {
       if (cursor > sizes.stdout + sizes.stderr) {
         throw new HandrailError("INVALID_ARGUMENT", "cursor is past the end of the output");
       }

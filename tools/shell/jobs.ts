@@ -77,12 +77,9 @@ export class Jobs {
     }
   }
 
-  end(id: string, exit: Exit): void {
-    this.store.run(
-      "UPDATE jobs SET exit = ? WHERE id = ?",
-      JSON.stringify({ ...exit, endedAt: new Date().toISOString() }),
-      id,
-    );
+  async end(id: string, exit: Exit): Promise<void> {
+    const text = JSON.stringify({ ...exit, endedAt: new Date().toISOString() });
+    await this.store.write(() => this.store.run("UPDATE jobs SET exit = ? WHERE id = ?", text, id), { patient: true });
   }
 
   /** Another caller's job looks the same as none. */

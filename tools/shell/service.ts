@@ -38,6 +38,7 @@ export type ExecResult = Record<Stream, Excerpt> & ({ exit: Exit } | { exit?: un
 export function service(host: KeeperHost) {
   const children = new Map<string, Child>();
   let jobs: Jobs | undefined;
+  const records = (): Jobs => jobs ??= new Jobs(openState(host.settings), host.settings);
 
   async function start(options: ChildOptions): Promise<Child> {
     if (children.size >= MAX_CHILDREN) {
@@ -56,7 +57,7 @@ export function service(host: KeeperHost) {
   function keep(child: Child, facts: JobFacts, startedAt: Date, backlog?: Record<Stream, Capture>): number {
     const { id, cwd, unsandboxed } = child.options.request;
     try {
-      const store = jobs ??= new Jobs(openState(host.settings), host.settings);
+      const store = records();
       privateFolder(store.folder(id));
       const lock = Deno.openSync(store.lockPath(id), { create: true, write: true, mode: 0o600 });
       lock.lockSync(true);
@@ -88,7 +89,7 @@ export function service(host: KeeperHost) {
       host.hold((async (): Promise<void> => {
         using _lock = lock, _log = log;
         const exit = await child.exit;
-        store.end(id, exit);
+        await store.end(id, exit);
         if (exit.report.network && host.policy.audit !== "off") {
           await using audit = new (await import("../status/audit-log.ts")).AuditLog(host.settings);
           await recordTraffic(audit, { ...facts, startedAt: startedAt.toISOString() }, exit.report.network);
@@ -156,7 +157,9 @@ export function service(host: KeeperHost) {
       return { stdout, stderr, exit };
     },
 
-    async startJob(options: ChildOptions & { job: JobFacts }): Promise<void> {
+    async startJob(options: ChildOptions & { job: JobFacts }, signal: AbortSignal): Promise<void> {
+      // A job that could not be recorded would be killed part-way, so none starts while the records are locked.
+      await records().store.write(() => {}, { signal });
       keep(await start(options), options.job, new Date());
     },
 

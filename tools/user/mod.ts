@@ -52,13 +52,14 @@ const askUser = defineTool({
       }
       throw new HandrailError("INVALID_ARGUMENT", "The client's answer is not one of the choices");
     }
-    const { id, fresh } = runtime.shared(questions).ask(caller.id, question, choices);
+    const asked = runtime.shared(questions);
+    const { id, fresh } = await runtime.store.write(() => asked.ask(caller.id, question, choices), { signal });
     const hint = `The user answers with \`handrail answer ${id}\`.`;
     if (fresh) {
       notifier(runtime).send({ title: `Handrail: ${caller.name} asks`, message: `${question}\n${hint}` })
         .catch((thrown) => runtime.log("user", `no notification for ${id}: ${thrown.message}`));
     }
-    const reply = await poll(() => runtime.shared(questions).collect(id), {
+    const reply = await poll(() => runtime.store.write(() => asked.collect(id), { signal }), {
       timeoutMs: timeout_ms,
       everyMs: 100,
       signal,

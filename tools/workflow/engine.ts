@@ -20,6 +20,8 @@ class Engine implements Disposable {
   readonly schedules: Schedules;
   readonly policy: string;
   readonly active = new Map<string, ActiveRun>();
+  /** Runs that wait to be recorded. */
+  #starting = 0;
   #prunedAt = 0;
 
   constructor(readonly runtime: Runtime) {
@@ -28,19 +30,30 @@ class Engine implements Disposable {
     this.policy = policyDigest(runtime);
   }
 
-  start(definition: Definition, attendant: Attendant): ActiveRun {
-    if (this.active.size >= MAX_ACTIVE_RUNS) {
+  async start(definition: Definition, attendant: Attendant, signal: AbortSignal): Promise<ActiveRun> {
+    if (this.active.size + this.#starting >= MAX_ACTIVE_RUNS) {
       throw new HandrailError("LIMIT_EXCEEDED", `${MAX_ACTIVE_RUNS} workflows are already running`);
     }
-    if (Date.now() - this.#prunedAt > PRUNE_MS) this.#prune();
-    // Taken before it is recorded, or another server could take it for an orphan.
-    const id = newId();
-    const journal = this.runs.take(id)!;
-    return this.#drive(this.runs.add(definition, false, id), journal, attendant);
+    this.#starting++;
+    try {
+      const id = newId();
+      const [journal, run] = await this.runs.store.write(() => {
+        if (Date.now() - this.#prunedAt > PRUNE_MS) this.#prune();
+        // Taken before it is recorded, or another server could take it for an orphan.
+        return [this.runs.take(id)!, this.runs.add(definition, false, id)] as const;
+      }, { signal });
+      return this.#drive(run, journal, attendant);
+    } finally {
+      this.#starting--;
+    }
   }
 
   /** Carries a run on, unless some server already is. `prepare` gets its journal, and the run as it then is. */
-  resume(id: string, attendant?: Attendant, prepare?: (run: Run, journal: RunJournal) => void): ActiveRun | undefined {
+  async resume(
+    id: string,
+    attendant?: Attendant,
+    prepare?: (run: Run, journal: RunJournal) => void,
+  ): Promise<ActiveRun | undefined> {
     const journal = this.active.has(id) ? undefined : this.runs.take(id);
     if (!journal) return this.active.get(id);
     try {
@@ -55,32 +68,35 @@ class Engine implements Disposable {
         return void journal[Symbol.dispose]();
       }
       prepare?.(run, journal);
-      return this.#drive({ ...run, detached: run.detached || !attendant }, journal, attendant);
+      Object.assign(run, { status: "running", error: undefined, detached: run.detached || !attendant });
+      await this.runs.save(run);
+      return this.#drive(run, journal, attendant);
     } catch (thrown) {
       journal[Symbol.dispose]();
       throw thrown;
     }
   }
 
-  cancel(run: Run): void {
+  async cancel(run: Run): Promise<void> {
     if (run.status === "completed" || run.status === "failed") return;
-    this.runs.save({ ...run, status: "cancelled", error: undefined });
     this.active.get(run.id)?.runner.controller.abort();
+    await this.runs.save({ ...run, status: "cancelled", error: undefined });
   }
 
   /** Starts what is due, and takes up runs whose server died or whose approval has come. */
   async tick(): Promise<void> {
-    const open = this.runs.open(this.policy);
     for (const schedule of this.schedules.due(this.policy)) {
-      const isBusy = open.some(({ scheduleId }) => scheduleId === schedule.id);
-      const run = this.schedules.fire(schedule, () => isBusy ? undefined : this.runs.add(schedule.definition, true));
-      if (run) open.push(run);
-      if (run) this.#prune();
+      await this.schedules.fire(schedule, () => {
+        if (this.runs.open(this.policy).some(({ scheduleId }) => scheduleId === schedule.id)) return;
+        this.#prune();
+        return this.runs.add(schedule.definition, true);
+      });
     }
+    const open = this.runs.open(this.policy);
     for (const [id, { runner }] of this.active) if (!open.some((run) => run.id === id)) runner.controller.abort();
     for (const { id, status, detached, error } of open) {
       const isReady = status === "running" || (detached && !await this.runtime.awaitsUser(String(error?.approvalId)));
-      if (isReady && this.active.size < MAX_ACTIVE_RUNS) this.resume(id);
+      if (isReady && this.active.size < MAX_ACTIVE_RUNS) await this.resume(id);
     }
   }
 
@@ -92,9 +108,6 @@ class Engine implements Disposable {
   #drive(run: Run, journal: RunJournal, attendant?: Attendant): ActiveRun {
     const runner = new Runner(this.runtime, this.runs, run, journal);
     runner.attendant = attendant;
-    if (!attendant || run.status !== "running") {
-      this.runs.save(Object.assign(run, { status: "running", error: undefined }));
-    }
     const done = runner.finish().then(() => this.#announce(run)).finally(() => {
       this.active.delete(run.id);
       journal[Symbol.dispose]();

@@ -105,10 +105,13 @@ const workflowSchedule = defineTool({
     if (action === "create" ? cron === undefined : id === undefined) {
       throw new HandrailError("INVALID_ARGUMENT", `${action} needs ${action === "create" ? "cron" : "schedule_id"}`);
     }
-    if (action === "create") return describeSchedule(schedules.add(cron!, timezone, await define(workflow, context)));
-    if (action !== "remove") return describeSchedule(schedules.setPaused(id!, action === "pause", owner));
-    schedules.remove(id!, owner);
-    return { scheduleId: id, removed: true };
+    const definition = action === "create" ? await define(workflow, context) : undefined;
+    return context.runtime.store.write(() => {
+      if (definition) return describeSchedule(schedules.add(cron!, timezone, definition));
+      if (action !== "remove") return describeSchedule(schedules.setPaused(id!, action === "pause", owner));
+      schedules.remove(id!, owner);
+      return { scheduleId: id, removed: true };
+    }, { signal: context.signal });
   },
 });
 

@@ -85,7 +85,8 @@ async function wait({ runner, done }: ActiveRun, yieldMs: number | undefined, co
   runner.attendant = undefined;
   if (runner.run.status !== "running") return;
   runner.run.detached = true;
-  runner.runs.save(runner.run);
+  // The caller needs the run's id, whether or not the store is free.
+  runner.runs.save(runner.run, { patient: true }).catch((thrown) => context.runtime.log("workflows", String(thrown)));
 }
 
 function hinted(report: RunReport): RunReport {
@@ -141,13 +142,17 @@ export const workflowRun = defineTool({
     let active: ActiveRun | undefined;
     if (run_id !== undefined) {
       const run = engine.runs.get(run_id, context.caller.id);
-      if (action === "cancel") engine.cancel(run);
+      if (action === "cancel") await engine.cancel(run);
       else active = await carryOn(run, action ?? "resume", context);
     } else {
       const definition = await define(workflow, context);
-      if (workflow.steps && workflow.name) engine.runs.saveWorkflow(context.caller.id, workflow.name, workflow.steps);
+      if (workflow.steps && workflow.name) {
+        await engine.runs.saveWorkflow(context.caller.id, workflow.name, workflow.steps);
+      }
       run_id = engine.runs.waitingTwin(definition)?.id;
-      active = run_id ? engine.resume(run_id, attendant(context)) : engine.start(definition, attendant(context));
+      active = await (run_id
+        ? engine.resume(run_id, attendant(context))
+        : engine.start(definition, attendant(context), context.signal));
     }
     context.note({ runId: active?.runner.run.id ?? run_id });
     if (active) await wait(active, yield_ms, context);

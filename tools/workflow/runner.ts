@@ -64,7 +64,7 @@ export class Runner {
       const { status, error } = thrown instanceof Halt ? thrown : new Halt("failed", HandrailError.from(thrown));
       Object.assign(run, { status, error: error && { ...error.toJSON(), step: current.id } });
     }
-    if (!this.abandoned) this.runs.save(run);
+    if (!this.abandoned) await this.runs.save(run, { patient: true });
   }
 
   async #step(step: Step, index: number): Promise<void> {
@@ -134,12 +134,11 @@ export class Runner {
     return attempt;
   }
 
-  /** Records that a step which may change something is about to start. */
-  #begin(attempt: Attempt): void {
-    // A run that a power cut wiped from the store would not be carried on, and its schedule would fire it again.
-    if (!this.#isRunSynced) this.runs.store.durably(() => this.runs.save(this.run));
+  /** A run that a power cut wiped from the store would not be carried on, and its schedule would fire it again. */
+  async #syncRun(): Promise<void> {
+    await this.runs.save(this.run, { durable: true });
     this.#isRunSynced = true;
-    this.journal.begin(attempt, this.#following(attempt));
+    this.#checkCancelled();
   }
 
   /** The later calls that may change something, up to the next loop, whose items may rest on results yet to come. */
@@ -169,7 +168,10 @@ export class Runner {
       if (this.runs.isCancelled(this.run.id)) throw new Halt("cancelled");
       this.#lookedAt = performance.now();
     }
-    if (!step.readOnly) this.#begin(attempt);
+    if (!step.readOnly) {
+      if (!this.#isRunSynced) await this.#syncRun();
+      this.journal.begin(attempt, this.#following(attempt));
+    }
     this.attendant?.progress?.(`Step ${attempt.step + 1} of ${this.run.steps.length}: ${step.id}`);
 
     for (let tries = 0;; tries++) {

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
-import type { Database } from "../../base/database.ts";
+import type { Database, WriteOptions } from "../../base/database.ts";
 import { type ErrorBody, HandrailError, unless } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { privateFolder } from "../../base/paths.ts";
@@ -125,11 +125,13 @@ export class Runs {
   }
 
   /** Saves a run's state. A cancellation by another process stands. */
-  save(run: Run): void {
+  save(run: Run, options?: WriteOptions): Promise<void> {
     const sql = "UPDATE workflow_runs SET status = ?, detached = ?, error = ? WHERE id = ? AND status != 'cancelled'";
-    if (this.store.run(sql, run.status, +run.detached, run.error ? JSON.stringify(run.error) : null, run.id) === 0) {
-      run.status = "cancelled";
-    }
+    return this.store.write(() => {
+      if (this.store.run(sql, run.status, +run.detached, run.error ? JSON.stringify(run.error) : null, run.id) === 0) {
+        run.status = "cancelled";
+      }
+    }, options);
   }
 
   isCancelled(id: string): boolean {
@@ -158,8 +160,9 @@ export class Runs {
     }
   }
 
-  saveWorkflow(caller: string, name: string, steps: object[]): void {
-    this.store.run("INSERT OR REPLACE INTO workflows VALUES (?, ?, ?)", caller, name, JSON.stringify(steps));
+  async saveWorkflow(caller: string, name: string, steps: object[]): Promise<void> {
+    const sql = "INSERT OR REPLACE INTO workflows VALUES (?, ?, ?)";
+    await this.store.write(() => this.store.run(sql, caller, name, JSON.stringify(steps)));
   }
 
   /** Saved workflows by name. With no caller, everyone's. */

@@ -87,8 +87,8 @@ export class Schedules {
    * Moves a due schedule on and records its run in one step, so that of several servers only one does. It moves to the
    * first time after now: however many firings were missed, they are made up once.
    */
-  fire({ id, cron, timezone, nextAt }: Schedule, record: () => Run | undefined): Run | undefined {
-    return this.store.transaction(() => {
+  fire({ id, cron, timezone, nextAt }: Schedule, record: () => Run | undefined): Promise<Run | undefined> {
+    return this.store.write(() => {
       const following = nextFiring(cron, timezone, Date.now());
       if (this.store.run("UPDATE schedules SET nextAt = ? WHERE id = ? AND nextAt = ?", following, id, nextAt) === 0) {
         return;

@@ -66,7 +66,7 @@ async function decide(
   const scope = SCOPES.filter((scope) => form.getAll("scope").includes(scope));
   if (!isOwner) return consentPage(client, policy, scope, WRONG_TOKEN);
   if (scope.length === 0) return consentPage(client, policy, scope, "Allow at least one thing, or choose Deny.");
-  const userId = access.records.grant({
+  const userId = await access.records.grant({
     client: asked.clientId,
     owner: access.token.digest(),
     name: displayName(client.clientName),

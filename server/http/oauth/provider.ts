@@ -145,7 +145,7 @@ export class Provider {
     if (earlier && JSON.parse(text).error === REPEATED) return new Response(earlier, { headers });
     if (response.ok) {
       const replaced = { digest: tokenDigest, at: replacedAt ?? Date.now() };
-      records.put(key, JSON.stringify(replaced), { expirationTtl: 31 * DAY_SECONDS });
+      await records.put(key, JSON.stringify(replaced), { expirationTtl: 31 * DAY_SECONDS });
       this.#refreshed.set(tokenDigest, text);
       Deno.unrefTimer(setTimeout(() => this.#refreshed.delete(tokenDigest), GRACE_MS));
     }

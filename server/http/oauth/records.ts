@@ -45,8 +45,8 @@ export class OAuthRecords {
   }
 
   /** Records a consent and returns its subject, which stays the same when a client asks again. */
-  grant({ client, owner, name, redirect, scopes }: Omit<Consent, "subject" | "granted">): string {
-    return this.store.transaction(() => {
+  grant({ client, owner, name, redirect, scopes }: Omit<Consent, "subject" | "granted">): Promise<string> {
+    return this.store.write(() => {
       const earlier = this.store.get<Consent>("SELECT * FROM oauth_consents WHERE client = ?", client);
       const subject = earlier?.owner === owner ? earlier.subject : newSecret().slice(0, 16);
       const values = [client, subject, owner, name, redirect, scopes, now()];
@@ -60,8 +60,8 @@ export class OAuthRecords {
   }
 
   /** Cuts off one client, or all. Registrations stay, so a client can ask for consent again under the same id. */
-  revoke(client?: string): Consent[] {
-    return this.store.transaction(() => {
+  revoke(client?: string): Promise<Consent[]> {
+    return this.store.write(() => {
       const revoked = this.consents().filter((consent) => client === undefined || consent.client === client);
       for (const { subject, client } of revoked) {
         withdrawWorkflows(this.store, client);
@@ -73,13 +73,11 @@ export class OAuthRecords {
   }
 
   /** Drops the oldest registrations over the cap. Refusing new ones instead would let a stranger fill it for good. */
-  trimRegistrations(): void {
-    this.store.run(
-      `DELETE FROM oauth_records WHERE rowid IN (
+  async trimRegistrations(): Promise<void> {
+    const sql = `DELETE FROM oauth_records WHERE rowid IN (
          SELECT rowid FROM oauth_records WHERE key GLOB 'client:*'
-           AND substr(key, 8) NOT IN (SELECT client FROM oauth_consents) ORDER BY rowid DESC LIMIT -1 OFFSET ?)`,
-      MAX_UNCONSENTED_CLIENTS,
-    );
+           AND substr(key, 8) NOT IN (SELECT client FROM oauth_consents) ORDER BY rowid DESC LIMIT -1 OFFSET ?)`;
+    await this.store.write(() => this.store.run(sql, MAX_UNCONSENTED_CLIENTS));
   }
 
   /** What sealed client ids are signed with. It grants nothing that registering does not. */
@@ -103,14 +101,16 @@ export class OAuthRecords {
     return options?.type === "json" ? JSON.parse(row.value) : row.value;
   }
 
-  put(key: string, value: string, options: { expiration?: number; expirationTtl?: number } = {}): void {
+  put(key: string, value: string, options: { expiration?: number; expirationTtl?: number } = {}): Promise<void> {
     const expires = options.expirationTtl ? now() + options.expirationTtl : options.expiration ?? null;
-    this.store.run("DELETE FROM oauth_records WHERE expires <= ?", now());
-    this.store.run("INSERT OR REPLACE INTO oauth_records VALUES (?, ?, ?)", key, value, expires);
+    return this.store.write(() => {
+      this.store.run("DELETE FROM oauth_records WHERE expires <= ?", now());
+      this.store.run("INSERT OR REPLACE INTO oauth_records VALUES (?, ?, ?)", key, value, expires);
+    });
   }
 
-  delete(key: string): void {
-    this.store.run("DELETE FROM oauth_records WHERE key = ?", key);
+  async delete(key: string): Promise<void> {
+    await this.store.write(() => this.store.run("DELETE FROM oauth_records WHERE key = ?", key));
   }
 
   list({ prefix }: { prefix: string }): { keys: { name: string }[]; list_complete: true } {

@@ -47,9 +47,9 @@ export function oauthRoutes(access: Access, policy: Policy): Hono {
     }
     return (await access.provider()).exchange(raw, form);
   });
-  routes.post("/revoke-all", (context) => {
+  routes.post("/revoke-all", async (context) => {
     const { raw } = context.req;
-    if (access.provesOwner(raw, bearerToken(raw))) return context.json({ revoked: records.revoke().length });
+    if (access.provesOwner(raw, bearerToken(raw))) return context.json({ revoked: (await records.revoke()).length });
     return refusal(401, "Revoking every client takes the owner's token", { "www-authenticate": "Bearer" });
   });
   return routes;
