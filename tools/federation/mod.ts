@@ -9,7 +9,7 @@ const RESTART_MS = 10_000;
 /** Its tools are the providers', which `discover` finds. */
 export const tools: Tool[] = [];
 
-export function isConfigured({ settings }: Pick<Runtime, "settings">): boolean {
+function isConfigured({ settings }: Pick<Runtime, "settings">): boolean {
   return Boolean(settings.mcpServers ?? settings.mcpServersJson);
 }
 

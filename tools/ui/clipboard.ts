@@ -7,7 +7,7 @@ import { desktopOf } from "./desktop.ts";
 import { LONGEST_TEXT } from "./schema.ts";
 
 /** Any app may have filled the clipboard, so the policy knows it as an app of its own. */
-export const CLIPBOARD: AppClaim = { kind: "app", names: ["clipboard"], acts: false };
+const CLIPBOARD: AppClaim = { kind: "app", names: ["clipboard"], acts: false };
 
 /** How password managers mark what they copy. */
 const CONCEALED = /ConcealedType|passwordManagerHint/;

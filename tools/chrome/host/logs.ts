@@ -15,7 +15,7 @@ export interface Entry {
   failed: boolean;
 }
 
-export function show({ type, value, description, preview, subtype }: Protocol.Runtime.RemoteObject): string {
+function show({ type, value, description, preview, subtype }: Protocol.Runtime.RemoteObject): string {
   if (type === "string") return value;
   if (!preview || (subtype && subtype !== "array")) return description ?? String(value);
   const parts = preview.properties.map(({ name, value }) => subtype ? value : `${name}: ${value}`).join(", ");
