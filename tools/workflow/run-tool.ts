@@ -78,6 +78,7 @@ function attendant(context: Context): NonNullable<ActiveRun["runner"]["attendant
 
 async function wait({ runner, done }: ActiveRun, yieldMs: number | undefined, context: Context): Promise<void> {
   const cancel = (): void => runner.controller.abort();
+  if (context.signal.aborted) cancel();
   context.signal.addEventListener("abort", cancel);
   // The command line has no server to leave the run with.
   await (context.caller.transport === "cli" ? done : within(yieldMs ?? YIELD_MS, done));
