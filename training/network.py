@@ -1,14 +1,14 @@
-"""The detector's network. tools/ui/vision/cells.ts reads its output, and names the same kinds in the same order."""
+"""The detector's network. tools/ui/vision/cells.ts reads its output."""
+
+import json
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-KINDS = [
-    *["AXButton", "AXCheckBox", "AXRadioButton", "AXTabButton", "AXPopUpButton", "AXComboBox", "AXTextField"],
-    *["AXTextArea", "AXIncrementor", "AXSlider", "AXMenuBarItem", "AXLink"],
-]
-CELL = 8
+SHAPE = json.loads((Path(__file__).parent / "../tools/ui/vision/controls.json").read_text())
+KINDS, CELL, MARGIN = SHAPE["kinds"], SHAPE["cell"], SHAPE["margin"]
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:

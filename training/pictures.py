@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from network import CELL, KINDS
+from drawings import with_drawing
+from network import CELL, KINDS, MARGIN
 from PIL import Image, ImageOps
 
 # Around the window, as tools/ui/vision/model.ts paints it. The edge of a crop is not the edge of a window.
-MARGIN, OUTSIDE = 8, (0, 0, 255)
+OUTSIDE = (0, 0, 255)
 SAME = {
     "AXMenuButton": "AXButton",
     "AXSwitch": "AXCheckBox",
@@ -95,6 +96,8 @@ def crop(picture: Image.Image, things: np.ndarray, width: int, height: int) -> t
     zoom = 1.35 ** random.uniform(-1, 1) if random.random() < 0.35 else 1
     for _ in range(random.choice([0, 0, 0, 1, 3]) if len(things) else 0):
         picture = shaded(picture, things)
+    if random.random() < 0.15:
+        picture, things = with_drawing(picture, things, MARGIN)
     whole = ImageOps.expand(recoloured(picture), MARGIN, OUTSIDE)
     size, reach = np.array([width, height]) / zoom, np.array(whole.size)
     focus = random.choice(things)[1:3] if len(things) and random.random() < 0.7 else np.random.rand(2) * reach
@@ -121,8 +124,8 @@ def truth(things: Iterable, width: int, height: int) -> np.ndarray:
     return cells
 
 
-def batch(real: Apps, invented: Apps, real_part: float) -> tuple[np.ndarray, np.ndarray]:
+def batch(real: Apps, invented: list[Sample], real_part: float) -> tuple[np.ndarray, np.ndarray]:
     count, width, height = random.choice([(4, 384, 256), (4, 384, 256), (6, 512, 128), (2, 512, 384)])
-    chosen = [random.choice(random.choice(real if random.random() < real_part else invented)) for _ in range(count)]
+    chosen = [random.choice(random.choice(real) if random.random() < real_part else invented) for _ in range(count)]
     crops = [crop(*each, width, height) for each in chosen]
     return np.stack([picture for picture, _ in crops]), np.stack([truth(things, width, height) for _, things in crops])

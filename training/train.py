@@ -8,7 +8,7 @@ import onnx
 import torch
 from network import CELL, Network
 from onnx import helper, numpy_helper
-from pictures import UNSURE, Apps, batch, load_all
+from pictures import UNSURE, Apps, Sample, batch, load_all
 from torch.nn import functional as F
 
 
@@ -29,7 +29,7 @@ def loss_of(pictures: torch.Tensor, said: torch.Tensor, cells: torch.Tensor) -> 
     return (loss + 2 * (kinds * cells[:, 0]).sum()) / weight.numel()
 
 
-def train(real: Apps, invented: Apps, steps: int) -> Network:
+def train(real: Apps, invented: list[Sample], steps: int) -> Network:
     network = Network().to(memory_format=torch.channels_last)
     filters = [each for each in network.parameters() if each.dim() == 4 and each is not network.head.weight]
     # Muon, which learns in far fewer steps, takes only matrices. These are views of the filters.
@@ -75,4 +75,5 @@ def save(network: Network, path: str) -> None:
 if __name__ == "__main__":
     for seed in (random.seed, np.random.seed, torch.manual_seed):
         seed(0)
-    save(train(load_all(sys.argv[1], True), load_all(sys.argv[2], False), int(sys.argv[3])), sys.argv[4])
+    invented = [each for toolkit in load_all(sys.argv[2], False) for each in toolkit]
+    save(train(load_all(sys.argv[1], True), invented, int(sys.argv[3])), sys.argv[4])

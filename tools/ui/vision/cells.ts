@@ -1,17 +1,15 @@
 // Turns what the network says of each cell into boxes. training/network.py defines its output.
 import type { Rect } from "../../../ffi/desktop.ts";
 import { share } from "../geometry.ts";
+import shape from "./controls.json" with { type: "json" };
 import type { Thing } from "./detector.ts";
 
-/** In the network's order. A tab is a radio button, as in AX. */
-const KINDS = [
-  ...["AXButton", "AXCheckBox", "AXRadioButton", "AXRadioButton", "AXPopUpButton", "AXComboBox", "AXTextField"],
-  ...["AXTextArea", "AXIncrementor", "AXSlider", "AXMenuBarItem", "AXLink"],
-];
+/** A tab is a radio button, as in AX. */
+const KINDS = shape.kinds.map((kind) => kind === "AXTabButton" ? "AXRadioButton" : kind);
 /** Where each group of planes starts. */
 const [CONTROLS, LISTS, FIRST_KIND] = [0, 5, 10];
 export const CHANNELS: number = FIRST_KIND + KINDS.length;
-export const CELL = 8;
+export const CELL: number = shape.cell;
 
 /** A cell has a say from the first of these chances, and a box is kept from the second. */
 const [LEAST_VOTE, LEAST_CONFIDENCE] = [0.25, 0.45];

@@ -5,10 +5,11 @@ import { BUNDLED, ROOT } from "../../../base/program.ts";
 import type { Pixels } from "../../../ffi/desktop.ts";
 import { offer, Threads } from "../../kit/threads.ts";
 import { CELL, type Cells, CHANNELS, thingsIn } from "./cells.ts";
+import shape from "./controls.json" with { type: "json" };
 import type { Picture, Thing } from "./detector.ts";
 
 /** The network knows a window's edge by this much pure blue around it. */
-const MARGIN = 8;
+const MARGIN = shape.margin;
 /** The network's sides are multiples of this. */
 const BLOCK = 32;
 /** A larger picture is read in bands, which bounds memory. Each is read with some rows of its neighbours. */
