@@ -72,6 +72,19 @@ Deno.test("a locked database holds up only the calls that need it, and loses not
     await eventually(() => machine.exists("run-b") && machine.exists("job-b"));
   });
 
+  await t.step("a command that becomes a job meanwhile runs on, and all its output is kept", async () => {
+    using held = lock();
+    const command = "echo a; sleep 0.2; echo b >&2; yes | head -c 9000000; echo c >&2; sleep 2.5; touch slept; exit 3";
+    const becoming = call("shell_exec", { command, yield_ms: 50 });
+    await eventually(() => machine.exists("slept"));
+    held.dispose();
+    const { exitCode, stdout, stderr } = await call("shell_job_status", {
+      job_id: (await becoming).jobId,
+      wait_ms: 10_000,
+    });
+    assert.deepEqual([exitCode, stdout.size, stderr.text], [3, 9_000_002, "b\nc\n"]);
+  });
+
   await t.step("if it stays locked they fail unrun, and a job that ends meanwhile keeps its status", async () => {
     using held = lock();
     machine.write("go", "");

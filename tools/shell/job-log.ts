@@ -9,58 +9,75 @@ import type { Jobs } from "./jobs.ts";
 const ROTATE_BYTES = 8 * 1024 * 1024;
 /** Only this many changes between the streams are kept. A cursor older than them reads from the start. */
 const KEEP_TURNS = 100_000;
+/** The most output that waits in memory while another process keeps the database locked. */
+const WAITING_BYTES = 4 * ROTATE_BYTES;
 
 /** Offsets into each stream, counted from the job's start. A cursor is their sum. */
 export type Position = Record<Stream, number>;
 
 /** Writes a job's two logs, and notes where output changes stream so that one number can be a cursor into both. */
-export class JobLogWriter implements Disposable {
+export class JobLogWriter implements AsyncDisposable {
   readonly #size: Position = { stdout: 0, stderr: 0 };
   readonly #base: Position = { stdout: 0, stderr: 0 };
   readonly #files: Record<Stream, number>;
+  readonly #waiting: [Stream, Uint8Array][] = [];
+  #waitingBytes = 0;
+  #written: Promise<void> | undefined;
   #turn: Stream = "stdout";
   #turns = 0;
 
-  constructor(readonly jobs: Jobs, readonly id: string) {
+  /** The job matters more than its log, so output that cannot be written is only reported to `lost`. */
+  constructor(readonly jobs: Jobs, readonly id: string, readonly lost: (bytes: number, cause: unknown) => void) {
     this.#files = { stdout: this.#open("stdout"), stderr: this.#open("stderr") };
-  }
-
-  get cursor(): number {
-    return this.#size.stdout + this.#size.stderr;
   }
 
   write(stream: Stream, chunk: Uint8Array): void {
     if (chunk.length === 0) return;
-    if (stream !== this.#turn) this.#changeTo(stream);
-    if (this.#size[stream] - this.#base[stream] >= ROTATE_BYTES) this.#rotate(stream);
-    writeFileSync(this.#files[stream], chunk);
-    this.#size[stream] += chunk.length;
+    if (this.#waitingBytes > WAITING_BYTES) return this.lost(chunk.length, "its records are locked");
+    this.#waitingBytes += chunk.length;
+    if (this.#waiting.push([stream, chunk]) === 1) this.#written = this.#drain();
   }
 
-  #changeTo(stream: Stream): void {
-    const { store } = this.jobs;
-    store.run("INSERT OR REPLACE INTO job_turns VALUES (?, ?, ?, ?)", this.id, this.cursor, stream, this.#size.stdout);
+  /** Resolves when what was given so far is in the files. */
+  async flush(): Promise<void> {
+    await this.#written;
+  }
+
+  async #drain(): Promise<void> {
+    for (const [stream, chunk] of this.#waiting) {
+      try {
+        if (stream !== this.#turn) await this.#changeTo(stream);
+        if (this.#size[stream] - this.#base[stream] >= ROTATE_BYTES) await this.#rotate(stream);
+        writeFileSync(this.#files[stream], chunk);
+        this.#size[stream] += chunk.length;
+      } catch (thrown) {
+        this.lost(chunk.length, thrown);
+      }
+    }
+    this.#waiting.length = this.#waitingBytes = 0;
+  }
+
+  async #changeTo(stream: Stream): Promise<void> {
+    const [{ store }, { stdout, stderr }] = [this.jobs, this.#size];
+    await store.write(() => {
+      store.run("INSERT OR REPLACE INTO job_turns VALUES (?, ?, ?, ?)", this.id, stdout + stderr, stream, stdout);
+      if (++this.#turns % KEEP_TURNS > 0) return;
+      const oldest = "SELECT cursor FROM job_turns WHERE job = ?1 ORDER BY cursor DESC LIMIT 1 OFFSET ?2";
+      store.run(`DELETE FROM job_turns WHERE job = ?1 AND cursor < (${oldest})`, this.id, KEEP_TURNS);
+    }, { patient: true });
     this.#turn = stream;
-    if (++this.#turns % KEEP_TURNS > 0) return;
-    const oldest = "SELECT cursor FROM job_turns WHERE job = ?1 ORDER BY cursor DESC LIMIT 1 OFFSET ?2";
-    store.run(`DELETE FROM job_turns WHERE job = ?1 AND cursor < (${oldest})`, this.id, KEEP_TURNS);
   }
 
   /** Readers take the same lock, so none sees the files and the offsets disagree. */
-  #rotate(stream: Stream): void {
-    const path = this.jobs.logPath(this.id, stream);
-    this.jobs.store.transaction(() => {
-      this.jobs.store.run(
-        "INSERT OR REPLACE INTO job_logs VALUES (?, ?, ?, ?)",
-        this.id,
-        stream,
-        this.#size[stream],
-        this.#base[stream],
-      );
+  async #rotate(stream: Stream): Promise<void> {
+    const [{ store }, path] = [this.jobs, this.jobs.logPath(this.id, stream)];
+    await store.write(() => {
+      const sql = "INSERT OR REPLACE INTO job_logs VALUES (?, ?, ?, ?)";
+      store.run(sql, this.id, stream, this.#size[stream], this.#base[stream]);
       Deno.renameSync(path, `${path}.1`);
       closeSync(this.#files[stream]);
       this.#files[stream] = this.#open(stream);
-    });
+    }, { patient: true });
     this.#base[stream] = this.#size[stream];
   }
 
@@ -68,7 +85,8 @@ export class JobLogWriter implements Disposable {
     return openSync(this.jobs.logPath(this.id, stream), "a", 0o600);
   }
 
-  [Symbol.dispose](): void {
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.flush();
     for (const stream of STREAMS) closeSync(this.#files[stream]);
   }
 }

@@ -62,19 +62,16 @@ export class Jobs {
     return join(this.folder(id), "lock");
   }
 
-  add(start: JobStart): void {
-    this.store.run(
-      "INSERT INTO jobs VALUES (?, ?, ?, ?, NULL)",
-      start.id,
-      start.caller,
-      Date.now(),
-      JSON.stringify(start),
-    );
-    const sql =
-      "SELECT id FROM jobs WHERE createdAt < ? UNION SELECT id FROM (SELECT id FROM jobs ORDER BY createdAt DESC LIMIT -1 OFFSET ?)";
-    for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEEP_MS, KEEP_JOBS)) {
-      if (!this.#isHeld(id)) this.#remove(id);
-    }
+  add(start: JobStart): Promise<void> {
+    return this.store.write(() => {
+      const { id, caller } = start;
+      this.store.run("INSERT INTO jobs VALUES (?, ?, ?, ?, NULL)", id, caller, Date.now(), JSON.stringify(start));
+      const sql =
+        "SELECT id FROM jobs WHERE createdAt < ? UNION SELECT id FROM (SELECT id FROM jobs ORDER BY createdAt DESC LIMIT -1 OFFSET ?)";
+      for (const { id } of this.store.all<{ id: string }>(sql, Date.now() - KEEP_MS, KEEP_JOBS)) {
+        if (!this.#isHeld(id)) this.#remove(id);
+      }
+    }, { patient: true });
   }
 
   async end(id: string, exit: Exit): Promise<void> {

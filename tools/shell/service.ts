@@ -54,41 +54,46 @@ export function service(host: KeeperHost) {
   }
 
   /** Makes a running command a job, and returns its log's cursor. One that cannot be recorded is killed. */
-  function keep(child: Child, facts: JobFacts, startedAt: Date, backlog?: Record<Stream, Capture>): number {
+  async function keep(
+    child: Child,
+    facts: JobFacts,
+    startedAt: Date,
+    backlog?: Record<Stream, Capture>,
+  ): Promise<number> {
     const { id, cwd, unsandboxed } = child.options.request;
     try {
       const store = records();
       privateFolder(store.folder(id));
       const lock = Deno.openSync(store.lockPath(id), { create: true, write: true, mode: 0o600 });
       lock.lockSync(true);
-      const log = new JobLogWriter(store, id);
-      const sandboxed = host.policy.sandbox && !unsandboxed;
-      store.add({
+      const log = new JobLogWriter(store, id, (bytes, cause) => {
+        host.log("jobs", `${id} lost ${bytes} bytes of output: ${cause}`);
+      });
+      let cursor = 0;
+      for (const stream of backlog ? STREAMS : []) {
+        const [head, tail] = backlog![stream].ends();
+        const omitted = backlog![stream].total - head.length - tail.length;
+        const output = Buffer.concat([head, Buffer.from(omitted > 0 ? omission(omitted) : ""), tail]);
+        log.write(stream, output);
+        cursor += output.length;
+      }
+      child.sink = (stream, chunk) => log.write(stream, chunk);
+      await store.add({
         ...facts,
         id,
         cwd,
-        sandboxed,
+        sandboxed: host.policy.sandbox && !unsandboxed,
         startedAt: startedAt.toISOString(),
         pid: child.process.pid,
         mark: child.launch.mark,
       });
-      for (const stream of backlog ? STREAMS : []) {
-        const [head, tail] = backlog![stream].ends();
-        const omitted = backlog![stream].total - head.length - tail.length;
-        log.write(stream, Buffer.concat([head, Buffer.from(omitted > 0 ? omission(omitted) : ""), tail]));
-      }
-      child.sink = (stream, chunk) => {
-        try {
-          log.write(stream, chunk);
-        } catch (thrown) {
-          // The job matters more than its log, and would stall if its output were not read.
-          host.log("jobs", `${id} lost ${chunk.length} bytes of output: ${thrown}`);
-        }
-      };
+      await log.flush();
       if (!child.hasExited) child.launch.keep();
       host.hold((async (): Promise<void> => {
-        using _lock = lock, _log = log;
+        using _lock = lock;
+        await using _log = log;
         const exit = await child.exit;
+        await log.flush();
         await store.end(id, exit);
         if (exit.report.network && host.policy.audit !== "off") {
           await using audit = new (await import("../status/audit-log.ts")).AuditLog(host.settings);
@@ -96,7 +101,7 @@ export function service(host: KeeperHost) {
         }
         await child.drained;
       })());
-      return log.cursor;
+      return cursor;
     } catch (thrown) {
       child.signal("SIGKILL");
       throw thrown;
@@ -151,16 +156,16 @@ export function service(host: KeeperHost) {
         capture.excerpt(capture.total > room ? Math.min(room, excerptBytes) : room);
       const stderr = fit(captures.stderr, forErrors);
       const stdout = fit(captures.stdout, Math.min(streamBytes, totalBytes - stderr.keptBytes));
-      if (!exit) return { stdout, stderr, cursor: keep(child, options.job, startedAt, captures) };
+      if (!exit) return { stdout, stderr, cursor: await keep(child, options.job, startedAt, captures) };
       // Recorded as an ended job, so that what it left behind has a log and can be ended.
-      if (exit.report.leftRunning) keep(child, options.job, startedAt, captures);
+      if (exit.report.leftRunning) await keep(child, options.job, startedAt, captures);
       return { stdout, stderr, exit };
     },
 
     async startJob(options: ChildOptions & { job: JobFacts }, signal: AbortSignal): Promise<void> {
-      // A job that could not be recorded would be killed part-way, so none starts while the records are locked.
+      // Its caller would wait for its id, so none starts while the records are locked.
       await records().store.write(() => {}, { signal });
-      keep(await start(options), options.job, new Date());
+      await keep(await start(options), options.job, new Date());
     },
 
     /** Works on another keeper's job too. `leader` is given only while the job is known to run. */
