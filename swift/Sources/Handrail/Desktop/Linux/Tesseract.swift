@@ -80,7 +80,7 @@
       library.setMode(engine, layout.rawValue)
       library.setImage(engine, image.values, Int32(image.width), Int32(image.height), 1, Int32(image.width))
       if layout == .line { library.setResolution(engine, 200) }
-      guard library.recognize(engine, nil) == 0, let lines = library.iterator(engine) else { return [] }
+      guard shim_recognize(library.recognize, engine) == 0, let lines = library.iterator(engine) else { return [] }
       defer { library.deleteIterator(lines) }
       var blocks: [Desktop.TextBlock] = []
       repeat {
