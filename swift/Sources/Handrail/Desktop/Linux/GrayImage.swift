@@ -2,6 +2,8 @@
   /// Dark ink on white, which is what Tesseract was trained on.
   struct GrayImage {
     private static let lineHeight = 30.0
+    /// The network's time goes with a line's width. English reads as well this much narrower, and no more.
+    private static let narrowing = 0.9
     private static let margin = 8
     /// Another letter, or even a comma for a full stop, changes some pixel by several times this.
     private static let mostNoise = 16
@@ -39,15 +41,16 @@
     }
 
     /// With a margin, at the height that reads best.
-    func asLine() -> GrayImage {
+    func asLine(narrowed: Bool) -> GrayImage {
       let scale = min(Self.lineHeight / Double(height), 3, 16000 / Double(width))
-      let (across, down) = (max((Double(width) * scale).whole, 1), max((Double(height) * scale).whole, 1))
+      let stretch = narrowed ? scale * Self.narrowing : scale
+      let (across, down) = (max((Double(width) * stretch).whole, 1), max((Double(height) * scale).whole, 1))
       var line = self
       (line.width, line.height) = (across + 2 * Self.margin, down + 2 * Self.margin)
       line.values = [UInt8](repeating: 255, count: line.width * line.height)
       for y in 0..<down {
         for x in 0..<across {
-          let value = sample((Double(x) + 0.5) / scale - 0.5, (Double(y) + 0.5) / scale - 0.5)
+          let value = sample((Double(x) + 0.5) / stretch - 0.5, (Double(y) + 0.5) / scale - 0.5)
           line.values[(y + Self.margin) * line.width + x + Self.margin] = UInt8(value + 0.5)
         }
       }

@@ -6,12 +6,23 @@
       "es": "spa", "it": "ita", "pt": "por", "uk": "ukr", "ja": "jpn", "ko": "kor",
     ]
     /// With no language given, what reads badly as English is tried in these.
-    private static let others = ["rus", "chi_sim"]
+    private static let others = [
+      Script(language: "rus", least: 0.5, favour: 0.05, looksLatin: true),
+      Script(language: "chi_sim", least: 0.4, favour: 0, looksLatin: false),
+    ]
     private static let (doubtful, sure) = (0.75, 0.95)
     private static let mostLines = 2000
     private static let threads = min(max(sysconf(Int32(_SC_NPROCESSORS_ONLN)), 1), 4)
     private static let linesPerThread = 4
     private static let mostRemembered = 2 * mostLines
+
+    private struct Script {
+      let language: String
+      /// Once the script has shown, words in it need this confidence, and may fall short of the English by `favour`.
+      let least, favour: Double
+      /// Either can pass for the other with confidence, as "Вид" for "Bug" and "Cancel" for "Сапсе!".
+      let looksLatin: Bool
+    }
 
     /// A line or a page, with what it reads as in each language that was tried.
     private final class Piece: Sendable {
@@ -36,7 +47,9 @@
     /// Loads an engine for each of two threads.
     func prepare(languages: [String]) throws {
       let language = try Self.code(for: languages.first ?? "en")
-      try withEngine(language) { _ in if Self.threads > 1 { try withEngine(language) { _ in } } }
+      let second = Self.threads > 1 ? startThread { [self] in try? withEngine(language) { _ in } } : nil
+      defer { if let second { pthread_join(second, nil) } }
+      try withEngine(language) { _ in }
     }
 
     private func withEngine<Result>(_ language: String, _ body: (Tesseract) throws -> Result) throws -> Result {
@@ -59,38 +72,30 @@
       let whole = Desktop.Rect(0, 0, pixels.width, pixels.height)
       guard (8..<32000).contains(pixels.width), (8..<32000).contains(pixels.height) else { return [] }
       let given = try request.languages.map(Self.code)
-      let choices = given.isEmpty ? ["eng"] + (request.fast ? [] : Self.others) : given
       let boxes = request.lines?.prefix(Self.mostLines).compactMap(whole.overlap).filter {
         $0.height >= 4 && $0.width >= 2
       }
       let pieces = boxes?.map { line(pixels, $0) } ?? [Piece(GrayImage(pixels, whole))]
       let layout: Tesseract.Layout = boxes == nil ? .page : .line
-      var best = try read(pieces, as: layout, in: choices[0])
-      for language in choices.dropFirst() {
-        // Latin can pass for confident Cyrillic, as "Cancel" for "Сапсе!", so English words stay.
-        let unsure = try pieces.indices.filter { index in
-          try Self.score(best[index]) < Self.sure && !(given.isEmpty && language == "rus" && isEnglish(best[index]))
+      var best = try read(pieces, as: layout, in: given.first ?? "eng")
+      let again = { (places: [Int], language: String) in
+        try zip(places, self.read(places.map { pieces[$0] }, as: layout, in: language))
+      }
+      let unsure = { pieces.indices.filter { Self.score(best[$0]) < Self.sure } }
+      for language in given.dropFirst() {
+        for (index, reading) in try again(unsure(), language) where Self.score(reading) > Self.score(best[index]) {
+          best[index] = reading
         }
-        // Icons read badly in every language, so only what is shaped like words is tried unasked.
-        var doubts = unsure.filter { index in
-          let isWordy = boxes.map { $0[index].width > 1.7 * $0[index].height } ?? true
-          return !given.isEmpty || (isWordy && Self.score(best[index]) < Self.doubtful)
-        }
-        var tried = Set<Int>()
-        while !doubts.isEmpty {
-          let attempt = { try self.read(doubts.map { pieces[$0] }, as: layout, in: language) }
-          guard let readings = given.isEmpty ? try? attempt() : try attempt() else { break }
-          var isPresent = false
-          for (index, reading) in zip(doubts, readings) where Self.score(reading) > Self.score(best[index]) {
-            let isForeign = reading.contains {
-              $0.text.unicodeScalars.count { $0.value > 0x3ff && $0.properties.isAlphabetic } > 1
-            }
-            guard !given.isEmpty || (isForeign && Self.score(reading) >= Self.doubtful) else { continue }
-            (best[index], isPresent) = (reading, true)
-          }
-          // Cyrillic can pass for confident Latin, so once a script shows, the fairly sure lines are read again too.
-          tried.formUnion(doubts)
-          doubts = isPresent ? unsure.filter { !tried.contains($0) } : []
+      }
+      // Icons read badly in every language, so only what is shaped like words is doubted.
+      let isWordy = { (index: Int) in boxes.map { $0[index].width > 1.7 * $0[index].height } ?? true }
+      for script in given.isEmpty && !request.fast ? Self.others : [] {
+        let open = try unsure().filter { try !(script.looksLatin && isEnglish(best[$0])) }
+        let doubts = try? again(open.filter { isWordy($0) && Self.score(best[$0]) < Self.doubtful }, script.language)
+        guard let doubts, doubts.contains(where: { Self.isForeign($1, from: Self.doubtful) }) else { continue }
+        for (index, reading) in try again(open, script.language)
+        where Self.isForeign(reading, from: isWordy(index) ? script.least : Self.doubtful) {
+          if Self.score(reading) + script.favour > Self.score(best[index]) { best[index] = reading }
         }
       }
       guard let boxes else { return best[0] }
@@ -101,6 +106,12 @@
 
     private static func score(_ blocks: [Desktop.TextBlock]) -> Double {
       blocks.map(\.confidence).reduce(0, +) / Double(max(blocks.count, 1))
+    }
+
+    /// Whether it has words in another script than Latin, and at least that confidence.
+    private static func isForeign(_ reading: [Desktop.TextBlock], from least: Double) -> Bool {
+      score(reading) >= least
+        && reading.contains { $0.text.unicodeScalars.count { $0.value > 0x3ff && $0.properties.isAlphabetic } > 1 }
     }
 
     /// Whether it has long words, and the dictionary has them all.
@@ -119,7 +130,8 @@
       let work: @Sendable () throws -> Void = { [self] in
         try withEngine(language) { engine in
           while let piece = waiting.withLock({ $0.popLast() }) {
-            let blocks = engine.read(layout == .line ? piece.image.asLine() : piece.image, as: layout)
+            let image = layout == .line ? piece.image.asLine(narrowed: language == "eng") : piece.image
+            let blocks = engine.read(image, as: layout)
             piece.readings.withLock { $0[language] = blocks }
           }
         }
