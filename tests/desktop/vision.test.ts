@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { detect } from "../../tools/ui/vision/detector.ts";
-import { eventually } from "../support/machine.ts";
-import { flatten, Screen } from "./screen.ts";
+import { eventually, Machine, ROOT } from "../support/machine.ts";
+import { FIXTURES, flatten, Screen } from "./screen.ts";
 
 Deno.test("the pixels bear out menu bars, borderless toolbars and tabs, in both themes and at both scales", async () => {
   await using screen = await Screen.start("1800x1400");
@@ -53,16 +52,12 @@ Deno.test("text that starts at the border of its field or list is read whole, an
 });
 
 Deno.test("two choices that a detector takes for one are not clicked between their labels", async () => {
-  const [width, height] = [200, 60];
-  const bytes = new Uint8Array(width * height * 4).fill(255);
+  await using machine = new Machine();
   const labels = [30, 100];
-  for (const left of labels) {
-    for (let x = left; x < left + 45; x += 4) {
-      for (let y = 25; y < 35; y++) bytes.fill(0, (y * width + x) * 4, (y * width + x + 2) * 4);
-    }
-  }
-  const both = { role: "AXCheckBox", box: { x: 10, y: 18, width: 140, height: 24 }, confidence: 0.9 };
-  const [choice, rest] = await detect({ bytes, width, height }, () => Promise.resolve([both]));
+  const script = [Deno.execPath(), "run", "-A", "--config", `${ROOT}/deno.json`, `${FIXTURES}/choices.ts`];
+  const { code, stdout, stderr } = await machine.run([...script, ...labels.map(String)]);
+  assert.equal(code, 0, stderr);
+  const [choice, rest] = JSON.parse(stdout);
   assert.deepEqual([choice.role, choice.lines.length, rest.role], ["AXCheckBox", 1, "AXStaticText"]);
   assert.ok(choice.box.x + choice.box.width <= labels[0] + 46);
 });

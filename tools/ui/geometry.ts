@@ -20,6 +20,8 @@ export function overlap(a: Rect, b: Rect): Rect | undefined {
 
 /** How much of `part` lies in `whole`, from 0 to 1. */
 export function share(part: Rect, whole: Rect): number {
+  // Finding text asks this of every pair of shapes, and nearly all lie above or below each other.
+  if (part.y >= whole.y + whole.height || whole.y >= part.y + part.height) return 0;
   const both = overlap(part, whole);
   return both ? area(both) / area(part) : 0;
 }

@@ -1,12 +1,11 @@
 import type { Pixels, Rect } from "../../../ffi/desktop.ts";
+import { type Blob, blobsOf, type Edges, edgesOf } from "../../../ffi/shapes.ts";
 import { area, grow, overlap, share, union } from "../geometry.ts";
-import { type Blob, blobsOf, type Edges, edgesOf, roundness, sidesOf, spansOf } from "./blobs.ts";
+import { roundness, sidesOf, spansOf } from "./blobs.ts";
 import { clearOfBorder, lettersAtBorders } from "./borders.ts";
 
 /** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
 const [FLAT, BORDER, INK] = [5, 9, 28];
-/** A photograph breaks into more pieces than any interface. The largest are kept. */
-const MOST_PIECES = 12_000;
 const MOST_BOXES = 1500;
 const MOST_SAMPLED = 2000;
 
@@ -50,6 +49,7 @@ function unitOf(edges: Edges, ink: Blob[]): number {
   const plainWords = words.filter(({ height }) => height < 38 || height < 2.5 * lowest);
   const heights = (plainWords.length > 0 ? plainWords : letters).map(({ height }) => height).sort((a, b) => a - b);
   const rank = (part: number): number => heights[Math.floor(heights.length * part)] ?? 10;
+  if (plainWords.length >= 3 && rank(0.8) < 20) return 1;
   const isThick = hasThickLines(edges);
   if (plainWords.length < 3 && isThick !== undefined) return isThick ? 2 : 1;
   return rank(0.35) >= 38 ? 3 : rank(isThick === false ? 0.5 : 0.8) >= 20 ? 2 : 1;
@@ -68,7 +68,7 @@ function joinLines(pieces: Rect[], unit: number): Rect[] {
   const belongs = (line: Rect, piece: Rect): boolean => {
     const gap = piece.x - line.x - line.width;
     const shared = Math.min(line.y + line.height, piece.y + piece.height) - Math.max(line.y, piece.y);
-    const [low, high] = [Math.min(line.height, piece.height), Math.max(line.height, piece.height)];
+    const low = Math.min(line.height, piece.height), high = Math.max(line.height, piece.height);
     // A dot or an accent, over or under the rest.
     if (low <= 4 * unit && gap <= 2 * unit && shared >= -2 * unit) {
       return high - shared + low <= Math.max(high + 2, 18 * unit);
@@ -101,7 +101,7 @@ function marksOf(edges: Edges, shapes: Blob[], unit: number): Rect[] {
     height >= 12.5 * unit && height <= 23 * unit && Math.abs(width - height) <= 2 * unit
   );
   const isBeside = (a: Rect, b: Rect): boolean =>
-    a !== b && b.height >= 7 * unit && b.height < 30 * unit && share(b, a) < 0.9 &&
+    a !== b && b.height < 30 * unit && share(b, a) < 0.9 &&
     !!overlap({ ...a, x: a.x - 4 * unit, width: a.width + 6 * unit }, b);
   return small.filter((shape) => {
     const fill = shape.hull / area(shape);
@@ -128,11 +128,11 @@ function isTrack(edges: Edges, shape: Blob, unit: number): boolean {
 /** Ink is text unless it belongs to a face, a mark, a slider, a switch or a sign among the window's own buttons. */
 export function findLayout(pixels: Pixels): Layout {
   const edges = edgesOf(pixels);
-  const ink = largest(blobsOf(edges, "edges", INK), MOST_PIECES);
+  const ink = blobsOf(edges, "edges", INK, 1);
   const unit = unitOf(edges, ink);
-  const shapes = largest(blobsOf(edges, "edges", BORDER), MOST_PIECES);
-  const faces = blobsOf(edges, "between", FLAT + 1).filter((blob) =>
-    blob.height >= 14 * unit && blob.width >= 14 * unit && blob.hull >= 0.76 * area(blob) &&
+  const shapes = blobsOf(edges, "edges", BORDER, 7 * unit);
+  const faces = blobsOf(edges, "between", FLAT + 1, 14 * unit).filter((blob) =>
+    blob.width >= 14 * unit && blob.hull >= 0.76 * area(blob) &&
     blob.count >= 0.3 * area(blob)
   );
   const marks = marksOf(edges, shapes, unit);
@@ -152,15 +152,14 @@ export function findLayout(pixels: Pixels): Layout {
     )
   );
 
+  const controls = [...marks, ...tracks, ...switches, ...signs];
   const isFrame = (blob: Blob): boolean =>
     blob.height > 64 * unit || (blob.height <= 6 * unit && blob.width > 20 * unit) ||
     (blob.height <= 11 * unit && blob.width > 14 * blob.height) ||
     (blob.width <= 2 * unit + 1 && blob.height >= 15 * unit) ||
     (blob.height >= 16 * unit && blob.count < 0.2 * area(blob)) ||
     (blob.height >= 14 * unit && boxes.some((box) => share(box, blob) > 0.8)) ||
-    marks.some((mark) => share(blob, mark) > 0.5) || [...tracks, ...switches, ...signs].some((shape) =>
-      share(blob, shape) > 0.5
-    );
+    controls.some((shape) => share(blob, shape) > 0.5);
   const letters = ink.filter((blob) => !isFrame(blob));
   // The stem of a heading's letter is as tall as a border.
   const freed = largest(lettersAtBorders(edges, INK, unit), MOST_SAMPLED)

@@ -25,3 +25,8 @@ int shim_rename(int folder, const char *_Nonnull name, int to_folder, const char
 
 /// Gives `target` the owner of `source`, and those of its extended attributes and access lists that can be set.
 int shim_inherit(int source, int target);
+
+#ifdef __linux__
+/// glibc declares this only under _GNU_SOURCE, which Swift does not set.
+int memfd_create(const char *_Nonnull name, unsigned flags);
+#endif

@@ -1,4 +1,6 @@
 #if os(Linux)
+  import HandrailShims
+
   /// Memory that the X server puts pictures in, which is several times quicker than sending them through the socket.
   final class SharedMemory {
     let id, size: Int
@@ -6,9 +8,8 @@
 
     /// Nothing if the system has none to give. Whether the server took it shows only when it is used.
     init?(size: Int, for x: XConnection, opcode: Int) throws {
-      let create: @convention(c) (CText, UInt32) -> Int32 = try SharedLibrary("libc.so.6")("memfd_create")
       let closeOnExec: UInt32 = 1
-      let file = create("picture", closeOnExec)
+      let file = memfd_create("picture", closeOnExec)
       guard file >= 0, ftruncate(file, size) == 0, let start = mmap(nil, size, PROT_READ, MAP_SHARED, file, 0),
         start != MAP_FAILED
       else {
