@@ -38,6 +38,15 @@ def board(pen: ImageDraw.ImageDraw, width: int, height: int) -> None:
                 pen.text((x + side // 3, y + side // 5), random.choice(marks or " "), line, font)
 
 
+def hatching(pen: ImageDraw.ImageDraw, width: int, height: int) -> None:
+    step, line = random.randint(3, 24) * FINE, hue()
+    for slant in random.choice([[height], [height, -height], [0]]):
+        for x in range(-height, width + height, step):
+            pen.line((x, 0, x + slant, height), line, FINE)
+    for y in range(0, height * (slant == 0), step):
+        pen.line((0, y, width, y), line, FINE)
+
+
 def scribble(pen: ImageDraw.ImageDraw, width: int, height: int) -> None:
     for _ in range(random.randint(1, 25)):
         corner = np.random.rand(2) * (width, height)
@@ -66,7 +75,7 @@ def with_drawing(picture: Image.Image, things: np.ndarray, margin: int) -> tuple
             continue
         large = (size[0] * FINE, size[1] * FINE)
         drawing = texture(large) if random.random() < 0.5 else Image.new("RGB", large, hue())
-        random.choice([board, board, scribble])(ImageDraw.Draw(drawing), *large)
+        random.choice([board, board, scribble, hatching])(ImageDraw.Draw(drawing), *large)
         picture = picture.copy()
         picture.paste(drawing.reduce(FINE), (int(left), int(top)))
         return picture, things[~covered]

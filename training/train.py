@@ -42,6 +42,8 @@ def train(real: Apps, invented: list[Sample], steps: int) -> Network:
     ]
     mean = 0.0
     for step in range(steps):
+        # So few crops give noisy statistics. The last steps use the settled ones, as the saved network does.
+        network.train(step < 0.75 * steps)
         pictures, cells = map(torch.from_numpy, batch(real, invented, 0.3 + 0.3 * step / steps))
         pictures = pictures.float().permute(0, 3, 1, 2)
         loss = loss_of(pictures, network(pictures), cells)
