@@ -3,6 +3,7 @@ import { type Blob, blobsOf, type Edges, edgesOf } from "../../../ffi/shapes.ts"
 import { area, grow, overlap, share, union } from "../geometry.ts";
 import { roundness, sidesOf, spansOf } from "./blobs.ts";
 import { clearOfBorder, lettersAtBorders } from "./borders.ts";
+import { unitOf } from "./scale.ts";
 
 /** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
 const [FLAT, BORDER, INK] = [5, 9, 28];
@@ -16,43 +17,6 @@ export interface Layout {
   boxes: Rect[];
   /** Runs of ink side by side: words or an icon. */
   lines: Rect[];
-}
-
-/** Whether many level lines are two pixels thick rather than one. Each shows as an edge above it and one below. */
-function hasThickLines({ width, height, strength }: Edges): boolean | undefined {
-  const [length, counts] = [16, [0, 0, 0]];
-  const isLine = (at: number): boolean => {
-    for (let step = 0; step < length; step++) if (strength[at + step] < BORDER) return false;
-    return true;
-  };
-  for (let x = 0; x + length < width; x += 2 * length) {
-    for (let y = 0, last = -Infinity; y < height; y++) {
-      if (!isLine(y * width + x)) continue;
-      if (y - last <= 2) counts[y - last]++;
-      last = y;
-    }
-  }
-  return counts[1] + counts[2] < 20 ? undefined : counts[2] > 0.6 * counts[1];
-}
-
-/**
- * Words at 1x are under 20 pixels high in any usual font. Small print and rows of icons blur that, so the thickness of
- * lines says which of the words to trust.
- */
-function unitOf(edges: Edges, ink: Blob[]): number {
-  const letters = ink.filter((blob) => blob.height >= 6 && blob.height <= 60 && blob.count > 0.25 * area(blob));
-  const words = joinLines(largest(letters, MOST_SAMPLED), 1).filter(({ width, height }) =>
-    width > Math.max(1.8 * height, 26) && width < 40 * height && height >= 9
-  );
-  // What is far taller than the other words is a heading, or a row of pictures.
-  const lowest = Math.min(...words.map(({ height }) => height));
-  const plainWords = words.filter(({ height }) => height < 38 || height < 2.5 * lowest);
-  const heights = (plainWords.length > 0 ? plainWords : letters).map(({ height }) => height).sort((a, b) => a - b);
-  const rank = (part: number): number => heights[Math.floor(heights.length * part)] ?? 10;
-  if (plainWords.length >= 3 && rank(0.8) < 20) return 1;
-  const isThick = hasThickLines(edges);
-  if (plainWords.length < 3 && isThick !== undefined) return isThick ? 2 : 1;
-  return rank(0.35) >= 38 ? 3 : rank(isThick === false ? 0.5 : 0.8) >= 20 ? 2 : 1;
 }
 
 function largest<Shape extends Rect>(shapes: Shape[], most: number): Shape[] {
@@ -129,7 +93,8 @@ function isTrack(edges: Edges, shape: Blob, unit: number): boolean {
 export function findLayout(pixels: Pixels): Layout {
   const edges = edgesOf(pixels);
   const ink = blobsOf(edges, "edges", INK, 1);
-  const unit = unitOf(edges, ink);
+  const dense = ink.filter((blob) => blob.height >= 6 && blob.height <= 60 && blob.count > 0.25 * area(blob));
+  const unit = unitOf(pixels, edges, dense, joinLines(largest(dense, MOST_SAMPLED), 1));
   const shapes = blobsOf(edges, "edges", BORDER, 7 * unit);
   const faces = blobsOf(edges, "between", FLAT + 1, 14 * unit).filter((blob) =>
     blob.width >= 14 * unit && blob.hull >= 0.76 * area(blob) &&
