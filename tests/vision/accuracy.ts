@@ -1,12 +1,14 @@
 // Measures the visual channel with the tree withheld and used as the truth:
 //   deno run -A tests/vision/accuracy.ts [training]
 // Install the Debian package that holds each unseen app.
+import { sleep } from "../../base/time.ts";
 import type { Node } from "../../ffi/desktop.ts";
 import { centre, holds } from "../../tools/ui/geometry.ts";
 import { detect, type Thing } from "../../tools/ui/vision/detector.ts";
 import { findThings } from "../../tools/ui/vision/model.ts";
+import { eventually } from "../support/machine.ts";
 import { APPS } from "./apps.ts";
-import { above, CONTROL, controlsOf, launch, LIST, openScreen, type Sample, sample } from "./sample.ts";
+import { above, CONTROL, controlsOf, launch, LIST, type Look, openScreen, type Sample, sample } from "./sample.ts";
 
 type Counts = Record<"controls" | "claimed" | "found", number>;
 
@@ -29,15 +31,30 @@ function score(shown: Sample, detections: Thing[]): Counts {
 
 const { screen, port } = await openScreen();
 await using _ = screen;
+
+/** An app may show a splash first, or lay itself out again, and then its tree is not the truth about the picture. */
+async function settledSample(command: string, look: Look): Promise<Sample> {
+  await using app = await launch(screen, port, command, look);
+  let last = "";
+  return await eventually(
+    async () => {
+      await sleep(last ? 400 : 0);
+      const [before, shown] = [last, await sample(port, app.pid).catch(() => undefined)];
+      last = JSON.stringify([shown?.area, shown && controlsOf(shown).map(({ frame }) => frame)], ["x", "y", "width"]);
+      return last === before && shown && controlsOf(shown).length > 0 && shown;
+    },
+    "a tree with controls",
+    10_000,
+  );
+}
+
 const totals = new Map<string, Counts>();
 for (const command of APPS[Deno.args[0] ?? "unseen"]) {
   for (const [theme, scale] of [["light", 1], ["dark", 1], ["light", 2], ["dark", 2]] as const) {
-    await using app = await launch(screen, port, command, { dark: theme === "dark", scale }).catch(console.log);
-    const [shown, look] = [app && await sample(port, app.pid), `${theme}, ${scale}x`];
-    if (!shown || shown.nodes.length === 1) {
-      console.log(`${command}, ${look}: left out, since it has no window, or no tree to be the truth`);
-      continue;
-    }
+    const look = `${theme}, ${scale}x`;
+    const shown = await settledSample(command, { dark: theme === "dark", scale })
+      .catch(({ message }) => console.log(`${command}, ${look}, is left out: ${message}`));
+    if (!shown) continue;
     const result = score(shown, await detect(shown.pixels, findThings));
     for (const name of ["all", look, command]) {
       const total = totals.getOrInsert(name, { controls: 0, claimed: 0, found: 0 });
