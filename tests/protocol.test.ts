@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { call, rpc } from "./remote/by-hand.ts";
 import { PublishedMachine } from "./remote/machine.ts";
-import { eventually, Machine, pidsWith } from "./support/machine.ts";
+import { eventually, HANDRAIL, Machine, pidsWith } from "./support/machine.ts";
 import { connect } from "./support/session.ts";
 
 const PING = '{"jsonrpc":"2.0","id":"next","method":"ping"}';
@@ -90,6 +90,34 @@ Deno.test("stdio answers each malformed line, and every request before the end o
   }
   assert.deepEqual([code, replies.length, replies.find(({ id }) => id === "next").result], [0, cases.length + 1, {}]);
 });
+
+for (
+  const [kind, script] of Object.entries({
+    "a pipe": 'cat <&3 | "$0" stdio >&3',
+    "a socket": '"$0" stdio <&3 | cat >&3',
+    "the socket that is also its output": '"$0" stdio <&3 >&3',
+    "a file": 'cat <&3 >input; "$0" stdio <input >&3',
+  })
+) {
+  Deno.test(`stdio answers a client that reads late, when its input is ${kind}`, async () => {
+    await using machine = new Machine();
+    const size = 2_000_000;
+    Deno.writeTextFileSync(join(machine.workspace, "big.txt"), "x".repeat(size));
+    using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+    const connected = `exec 3<>/dev/tcp/127.0.0.1/${listener.addr.port}; ${script}`;
+    const ended = machine.run(["/bin/bash", "-c", connected, HANDRAIL]);
+    const client = await listener.accept();
+    const ids = Array.from({ length: 10 }, (_, id) => id);
+    const params = { name: "fs_read", arguments: { path: "big.txt", max_bytes: size } };
+    // Padded, so that each request takes more than one read.
+    const lines = ids.map((id) => JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params }).padEnd(100_000));
+    await new Response(lines.join("\n")).body.pipeTo(client.writable, { preventClose: true });
+    await client.closeWrite();
+    const replies = (await new Response(client.readable).text()).trim().split("\n").map((line) => JSON.parse(line));
+    const whole = replies.filter(({ result }) => result.content[1].text.endsWith("x".repeat(size)));
+    assert.deepEqual([(await ended).code, whole.map(({ id }) => id).sort()], [0, ids]);
+  });
+}
 
 Deno.test("HTTP", async (t) => {
   await using machine = new PublishedMachine();

@@ -1,15 +1,14 @@
 import { Buffer } from "node:buffer";
-import { setImmediate } from "node:timers/promises";
 import { hasCode } from "../../base/errors.ts";
 import { Lines } from "../../base/lines.ts";
 import { within } from "../../base/time.ts";
 import { libraryIfAny } from "../../ffi/library.ts";
 import type { Gate } from "../gate/gate.ts";
 import { type Channel, Connection } from "./connection.ts";
+import { readInput } from "./input.ts";
 import { failure, isRequest, MAX_MESSAGE_BYTES, type Message, parseMessage, tooLarge } from "./protocol.ts";
 import { SuspendedCalls } from "./questions.ts";
 
-const READ_BYTES = 64 * 1024;
 /** At the end of input, calls get this long to finish, and as long again to stop once cancelled. */
 const GRACE_MS = 1500;
 /** Input waits while this much output does, so a client that does not read cannot fill the memory. */
@@ -25,6 +24,7 @@ export async function serveStdio(gate: Gate): Promise<void> {
     send: (message) => output.send(message),
   };
   const pending = new Set<Promise<void>>();
+  let hasCalled = false;
 
   const lines = new Lines(MAX_MESSAGE_BYTES, (line) => {
     try {
@@ -32,6 +32,7 @@ export async function serveStdio(gate: Gate): Promise<void> {
       if (line.every((byte) => byte <= 32)) return;
       const message = parseMessage(line);
       if (!isRequest(message)) return connection.accept(message);
+      hasCalled ||= message.method === "tools/call";
       const replied = connection.request(message, channel).then((reply) => {
         pending.delete(replied);
         if (reply) output.send(reply);
@@ -42,15 +43,12 @@ export async function serveStdio(gate: Gate): Promise<void> {
     }
   });
 
-  const buffer = new Uint8Array(READ_BYTES);
-  while (!output.closed) {
-    const count = await Deno.stdin.read(buffer);
-    if (count === null) break;
-    lines.push(buffer.subarray(0, count));
-    // Starting the next read wakes a thread, so a quick call gets to answer first.
-    await setImmediate();
-    if (output.queuedBytes > MAX_QUEUED_BYTES) await output.written;
-  }
+  await readInput({
+    take: (bytes) => lines.push(bytes),
+    isBusy: () => hasCalled,
+    isDone: () => output.closed,
+    backlog: () => output.queuedBytes > MAX_QUEUED_BYTES ? output.written : undefined,
+  });
   lines.push(Buffer.from("\n"));
 
   await within(GRACE_MS, Promise.all(pending));
