@@ -23,6 +23,8 @@ type Symbols = { [Name in keyof Bound]: NonNullable<Bound[Name]> };
 const SOURCES = { closed: -1, null: -2, piped: -3, output: -4 };
 const OUTPUTS = { stdout: 1, stderr: 2 } as const;
 const { EAGAIN } = constants.errno;
+const MAX_DESCRIPTORS = 512;
+const MAX_NAMESPACES = 8;
 const WAIT_MS = 60_000;
 const READ_BYTES = 64 * 1024;
 /** A flood is read this many times in a row, and then other work has a turn. */
@@ -43,6 +45,11 @@ export interface ChildPlan {
 /** Starts programs on pipes without copying this process, and watches them all with one blocked thread. */
 export class Children {
   readonly buffer: Buffer<ArrayBuffer> = Buffer.allocUnsafeSlow(READ_BYTES);
+  /** Kept, because the first call that takes a new typed array has to move it out of V8's heap. */
+  readonly #sources = new Int32Array(MAX_DESCRIPTORS);
+  readonly #namespaces = new Int32Array(MAX_NAMESPACES);
+  readonly #pid = new Int32Array(1);
+  readonly #handles = new Int32Array(64);
   readonly #open = new Map<number, NativeChild>();
   #watching = false;
 
@@ -59,19 +66,20 @@ export class Children {
     const variables = packEnvironment(env);
     const sources = [SOURCES[stdin], SOURCES.output, SOURCES.output];
     Object.assign(sources, descriptors);
-    const pid = new Int32Array(1);
+    for (let at = 0; at < sources.length; at++) this.#sources[at] = sources[at] ?? SOURCES.closed;
+    this.#namespaces.set(namespaces);
     const result = this.symbols.handrail_child_spawn(
       command,
       BigInt(command.length),
       variables,
       BigInt(variables.length),
-      Int32Array.from(sources, (source) => source ?? SOURCES.closed),
+      this.#sources,
       BigInt(sources.length),
-      Int32Array.from(namespaces),
+      this.#namespaces,
       BigInt(namespaces.length),
-      pid,
+      this.#pid,
     );
-    const child = new NativeChild(this, checked(result, `start ${argv[0]}`), pid[0]);
+    const child = new NativeChild(this, checked(result, `start ${argv[0]}`), this.#pid[0]);
     this.#open.set(result, child);
     if (!this.#watching) void this.#watch();
     return child;
@@ -85,7 +93,7 @@ export class Children {
   }
 
   async #watch(): Promise<void> {
-    const handles = new Int32Array(64);
+    const handles = this.#handles;
     this.#watching = true;
     try {
       for (let round = 1; this.#open.size > 0; round++) {
@@ -143,6 +151,8 @@ export class NativeChild {
   look(): "over" | undefined {
     const { symbols, buffer } = this.children;
     if (this.#unwritten) this.feed(this.#unwritten);
+    // First, since its output cannot end until it is reaped.
+    const status = this.#exited ? -EAGAIN : symbols.handrail_child_reap(this.handle);
     for (const stream of this.#outputs) {
       for (let reads = 0; reads < MAX_READS; reads++) {
         const count = symbols.handrail_child_read(this.handle, OUTPUTS[stream], buffer, BigInt(READ_BYTES));
@@ -152,7 +162,6 @@ export class NativeChild {
       }
     }
     if (this.#outputs.size === 0) this.#drained.resolve();
-    const status = this.#exited ? -EAGAIN : symbols.handrail_child_reap(this.handle);
     if (status !== -EAGAIN) {
       this.#exited = true;
       const signal = endingSignal(status);

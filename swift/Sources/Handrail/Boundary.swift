@@ -13,17 +13,29 @@ func bytes(_ pointer: UnsafePointer<UInt8>?, _ length: Int) -> [UInt8] {
   return Array(UnsafeBufferPointer(start: pointer, count: length))
 }
 
-/// Splits a buffer of NUL-terminated fields. Gives nil if the last field is not terminated.
-func fields(_ pointer: UnsafePointer<UInt8>?, _ length: Int) -> [[UInt8]]? {
+/// Makes a value of each NUL-terminated field of a buffer. Gives nil if the last field is not terminated.
+private func split<Field>(
+  _ pointer: UnsafePointer<UInt8>?, _ length: Int, _ make: (UnsafePointer<UInt8>, Int) -> Field
+) -> [Field]? {
   guard let pointer, length > 0 else { return [] }
   guard pointer[length - 1] == 0 else { return nil }
-  var parts: [[UInt8]] = []
+  var parts: [Field] = []
   var start = 0
   for end in 0..<length where pointer[end] == 0 {
-    parts.append(bytes(pointer + start, end - start))
+    parts.append(make(pointer + start, end - start))
     start = end + 1
   }
   return parts
+}
+
+/// Copies a buffer's fields.
+func fields(_ pointer: UnsafePointer<UInt8>?, _ length: Int) -> [[UInt8]]? {
+  split(pointer, length, bytes)
+}
+
+/// A buffer's fields in place, and then nil, as `exec` takes them. Only for a call on the caller's own thread.
+func cStrings(_ pointer: UnsafePointer<UInt8>?, _ length: Int) -> [UnsafeMutablePointer<CChar>?]? {
+  split(pointer, length) { field, _ in UnsafeMutablePointer<CChar>(OpaquePointer(field)) }.map { $0 + [nil] }
 }
 
 /// Repeats a system call that a signal interrupted. Gives its result, or the negated errno.

@@ -8,6 +8,8 @@
     var ends: [Int32: Int32] = [:]
     /// Set until the exit status is taken.
     var pid: pid_t?
+    /// Its ends of its output pipes. We hold them too until it exits, or their closing would wake us just before that.
+    var held: [Int32] = []
   }
 
   private let exitEnd: Int32 = -1
@@ -48,8 +50,9 @@
     started: UnsafeMutablePointer<Int32>?
   ) -> Int32 {
     guard Seal.runsPrograms else { return -EPERM }
-    guard let command = fields(command, commandLength), command.count >= 2, command[1].first == UInt8(ascii: "/"),
-      let environment = fields(environment, environmentLength), let sources, let started,
+    guard let command = cStrings(command, commandLength), command.count > 2, let folder = command[0],
+      command[1]?.pointee == CChar(UInt8(ascii: "/")),
+      let environment = cStrings(environment, environmentLength), let sources, let started,
       (3...mostDescriptors).contains(count), (0...8).contains(namespaceCount), namespaces != nil || namespaceCount == 0
     else { return -EINVAL }
     var child = Child()
@@ -74,19 +77,15 @@
         try attempt { shim_pipe(&ends) }
         let (ours, theirs) = source == .output ? (ends[0], ends[1]) : (ends[1], ends[0])
         child.ends[Int32(index)] = ours
-        lent.append(theirs)
+        if source == .output { child.held.append(theirs) } else { lent.append(theirs) }
         _ = fcntl(ours, F_SETFL, O_NONBLOCK)
         if source == .output { try attempt { shim_poller_add(poller, ours, handle, 0) } }
         return theirs
       }
-      let folder = terminated(command[0])
       var pid: pid_t = 0
-      let failure = withCStrings(Array(command.dropFirst())) { arguments in
-        withCStrings(environment) { variables in
-          -shim_spawn_child(&pid, arguments, variables, folder, given, Int32(count), namespaces, Int32(namespaceCount))
-        }
-      }
-      guard failure == 0 else { throw FileFailure(code: -failure) }
+      let failure = shim_spawn_child(
+        &pid, Array(command.dropFirst()), environment, folder, given, Int32(count), namespaces, Int32(namespaceCount))
+      guard failure == 0 else { throw FileFailure(code: failure) }
       child.pid = pid
       let process = try attempt { shim_process_descriptor(pid) }
       child.ends[exitEnd] = process
@@ -97,6 +96,7 @@
     }
     if result < 0 {
       for end in child.ends.keys { closeEnd(&child, end) }
+      lent += child.held
       if let pid = child.pid, kill(pid, SIGKILL) == 0 { _ = systemCall { waitpid(pid, nil, 0) } }
     }
     return result
@@ -143,6 +143,7 @@
       guard found != 0 else { return -EAGAIN }
       child.pid = nil
       closeEnd(&child, exitEnd)
+      while let descriptor = child.held.popLast() { close(descriptor) }
       return found < 0 ? found : status & 0xffff
     }
   }

@@ -31,13 +31,6 @@ private func windowSize(_ columns: Int32, _ rows: Int32) -> winsize? {
   return winsize(ws_row: UInt16(rows), ws_col: UInt16(columns), ws_xpixel: 0, ws_ypixel: 0)
 }
 
-/// Lends `fields` as a null-terminated array of C strings.
-func withCStrings(_ fields: [[UInt8]], _ body: ([UnsafeMutablePointer<CChar>?]) -> Int32) -> Int32 {
-  let strings = fields.map { field in strdup(terminated(field)) }
-  defer { for string in strings { free(string) } }
-  return strings.contains(nil) ? -ENOMEM : body(strings + [nil])
-}
-
 /// Gives a new terminal's handle.
 @_cdecl("handrail_terminal_open")
 public func openTerminal(columns: Int32, rows: Int32) -> Int32 {
@@ -79,14 +72,11 @@ public func spawnOnTerminal(
 ) -> Int32 {
   withTerminal(handle) { terminal in
     guard terminal.leader == nil else { return -EBUSY }
-    guard let command = fields(command, commandLength), command.count >= 2,
-      let environment = fields(environment, environmentLength)
+    guard let command = cStrings(command, commandLength), command.count > 2, let folder = command[0],
+      let environment = cStrings(environment, environmentLength)
     else { return -EINVAL }
-    let folder = terminated(command[0])
     var pid: pid_t = 0
-    let result = withCStrings(Array(command.dropFirst())) { arguments in
-      withCStrings(environment) { variables in -shim_spawn_leader(&pid, arguments, variables, folder, terminal.slave) }
-    }
+    let result = -shim_spawn_leader(&pid, Array(command.dropFirst()), environment, folder, terminal.slave)
     guard result == 0 else { return result }
     terminal.leader = pid
     return pid
