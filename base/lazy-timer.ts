@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers";
+
 /** Work that ends within this time never gets a timer of its own. */
 const SWEEP_MS = 50;
 /** The longest delay that a timer takes. */
@@ -16,6 +18,12 @@ function arm(pending: Pending): void {
   pending.timer = setTimeout(pending.fire, Math.max(0, pending.dueAt - performance.now()));
 }
 
+/** Not before the end of this turn, when a small call is over and a longer one is under way. */
+function planSweep(): void {
+  if (young.size > 0) setTimeout(sweep, SWEEP_MS);
+  else isSweepDue = false;
+}
+
 function sweep(): void {
   isSweepDue = false;
   young.forEach(arm);
@@ -31,7 +39,7 @@ export function lazyTimer(ms: number, fire: () => void): () => void {
   if (ms <= SWEEP_MS) arm(pending);
   else if (ms <= MAX_TIMER_MS) {
     young.add(pending);
-    if (!isSweepDue) setTimeout(sweep, SWEEP_MS);
+    if (!isSweepDue) setImmediate(planSweep);
     isSweepDue = true;
   }
   return () => young.delete(pending) || clearTimeout(pending.timer);

@@ -119,7 +119,8 @@ export class CallRecord {
   #clean(text: string): string {
     const masked = this.mask().text(text);
     if (this.runtime.policy.audit === "full") return masked.replace(TOKEN_LIKE, "***");
-    const start = masked.slice(0, 2 * PREVIEW_CHARACTERS).replace(HERE_DOCUMENT, "$1…$3").replace(TOKEN_LIKE, "***");
+    const head = masked.slice(0, 2 * PREVIEW_CHARACTERS);
+    const start = (head.includes("<<") ? head.replace(HERE_DOCUMENT, "$1…$3") : head).replace(TOKEN_LIKE, "***");
     const cut = start.length > PREVIEW_CHARACTERS || masked.length > 2 * PREVIEW_CHARACTERS;
     return cut ? `${start.slice(0, PREVIEW_CHARACTERS)}… (${text.length} characters)` : start;
   }

@@ -63,6 +63,7 @@ export class Capture {
   }
 
   excerpt(budget: number = this.limit): Excerpt {
+    if (this.total === 0) return { text: "", totalBytes: 0, keptBytes: 0 };
     const [head, tail] = this.ends(budget);
     const keptBytes = head.length + tail.length;
     return {
