@@ -7,6 +7,7 @@ import { compare, thumbnail } from "./pixels.ts";
 import { CAPTURE, deadlineWith, integer, number } from "./schema.ts";
 
 const THUMBNAIL_SIDE = 96;
+const TOO_SMALL = "Something changed, but less than `changed_fraction`. Lower that, or watch a smaller region.";
 
 export const uiScreenshot = defineTool({
   name: "ui_screenshot",
@@ -44,12 +45,13 @@ export const uiWaitVisual = defineTool({
     const start = performance.now();
     let shot: Shot = await shoot(desktop, view);
     let [base, since, checks] = [thumbnail(shot.pixels, THUMBNAIL_SIDE), start, 0];
-    let metrics = compare(base, base);
+    const cells = Math.min(THUMBNAIL_SIDE, shot.pixels.width) * Math.min(THUMBNAIL_SIDE, shot.pixels.height);
+    let metrics = compare(base, base, cells);
     const check = async (): Promise<boolean> => {
       checks++;
       shot = await shoot(desktop, view);
       const now = thumbnail(shot.pixels, THUMBNAIL_SIDE);
-      metrics = compare(base, now);
+      metrics = compare(base, now, cells);
       const changed = metrics.meanDifference >= args.threshold || metrics.changedFraction >= args.changed_fraction;
       if (args.condition === "changed") return changed;
       if (changed) [base, since] = [now, performance.now()];
@@ -63,6 +65,7 @@ export const uiWaitVisual = defineTool({
     return {
       ...{ matched, timedOut: !matched, checks, elapsedMs: Math.round(performance.now() - start) },
       ...{ target: targetOf(view), metrics },
+      ...!matched && args.condition === "changed" && metrics.changedFraction > 0 && { note: TOO_SMALL },
       ...args.include_screenshot && await present(desktop, view, shot, args),
     };
   },

@@ -31,9 +31,14 @@ export function thumbnail(pixels: Pixels, side: number, box: Rect = atOrigin(pix
 /** A cell has changed when it differs by more than this, of 255. */
 const NOTICEABLE = 12;
 
-export function compare(a: Uint8Array, b: Uint8Array): { meanDifference: number; changedFraction: number } {
+/** `cells` is how many of the thumbnails' cells hold any pixel. */
+export function compare(
+  a: Uint8Array,
+  b: Uint8Array,
+  cells: number,
+): { meanDifference: number; changedFraction: number } {
   const differences = a.map((value, cell) => Math.abs(value - b[cell]));
-  const part = (count: number): number => Math.round(count / a.length * 1e5) / 1e5;
+  const part = (count: number): number => Math.round(count / cells * 1e5) / 1e5;
   return {
     meanDifference: part(differences.reduce((sum, value) => sum + value, 0) / 255),
     changedFraction: part(differences.filter((value) => value > NOTICEABLE).length),
