@@ -8,7 +8,7 @@ import { atOrigin, project } from "./geometry.ts";
 import { appOfRef, locate, visibleFrame, windowOf } from "./resolve.ts";
 import { CAPTURE, name, number } from "./schema.ts";
 import { isSecure, type Item, readTree } from "./tree.ts";
-import { disagrees, inReadingOrder, shownText } from "./vision/text.ts";
+import { disagrees, inReadingOrder, languagesOf, shownText } from "./vision/text.ts";
 
 /** The widest gap between words, as a part of their height. */
 const WORD_GAP = 0.6;
@@ -61,7 +61,10 @@ export const uiOcr = defineTool({
     const { region, windowId, item } = args.ref ? await control(desktop, args.ref) : {} as Record<string, undefined>;
     const view = await viewOf(desktop, region ? { region } : args);
     if (windowId) view.window = windowById({ windows: await desktop.port.windows({}) }, windowId);
-    const languages = args.languages.length > 0 || args.automatic_language_detection ? args.languages : ["en"];
+    const treeText = item && shownText(item);
+    // A word or two is too little to tell their script by.
+    const unnamed = args.automatic_language_detection ? languagesOf(treeText) : ["en"];
+    const languages = args.languages.length > 0 ? args.languages : unnamed;
     const prepared = desktop.port.prepareText({ languages }).catch(() => {/* Reading will say why. */});
     const shot = await shoot(desktop, view);
     const { pixels, withheld } = shot;
@@ -84,7 +87,6 @@ export const uiOcr = defineTool({
       },
     }));
     const fullText = rows.map(textOfRow).join("\n");
-    const treeText = item && shownText(item);
     return {
       ...{ fullText, blockCount: blocks.length, imageWidth: size.width, imageHeight: size.height, blocks },
       ...{ target: targetOf(view), withheld: withheld.length > 0 ? withheld : undefined },

@@ -109,8 +109,10 @@ export function findLayout(pixels: Pixels): Layout {
     return isPill && fill > 0.8 && fill < 0.93 && shape.count < 0.5 * area(shape);
   });
   const corner = { x: pixels.width - 130 * unit, y: 0, width: 130 * unit, height: 48 * unit };
+  // In a picture of one control, the corner is most of it.
+  const isWindow = pixels.height > 2 * corner.height;
   const signs = ink.filter((blob) =>
-    share(blob, corner) === 1 && blob.width >= 7 * unit && Math.max(blob.width, blob.height) <= 13 * unit &&
+    isWindow && share(blob, corner) === 1 && blob.width >= 7 * unit && Math.max(blob.width, blob.height) <= 13 * unit &&
     !ink.some((other) =>
       other !== blob && other.height < 30 * unit && other.height > 3 * unit && share(other, blob) < 1 &&
       overlap(grow(blob, 8 * unit), other)

@@ -7,6 +7,8 @@ export { findLayout } from "./layout.ts";
 
 /** Under this, a short reading is more likely an icon than words. */
 const LEAST_CONFIDENCE = 0.7;
+/** Two that differ. A row of square icons reads as one, repeated. */
+const IDEOGRAPHS = /(\p{Script=Han})\s*(?!\1)\p{Script=Han}/u;
 const IDEOGRAPH_GAP = /(?<=[\p{Script=Han}，。：；])\s+(?=[\p{Script=Han}，。：；])/gu;
 
 type Options = Pick<TextRequest, "languages" | "fast" | "correction">;
@@ -21,7 +23,8 @@ export async function readLines(
 ): Promise<TextBlock[]> {
   const blocks = await port.recognize({ ...pixels, ...options, lines: lines?.map((line) => grow(line, LINE_MARGIN)) });
   return blocks.filter(({ text, confidence, box }) =>
-    /[\p{L}\p{N}]/u.test(text) && (confidence >= LEAST_CONFIDENCE || box.width > 2 * box.height)
+    /[\p{L}\p{N}]/u.test(text) &&
+    (confidence >= LEAST_CONFIDENCE || box.width > 2 * box.height || IDEOGRAPHS.test(text))
   ).map((block) => ({ ...block, text: block.text.replace(IDEOGRAPH_GAP, "") }));
 }
 

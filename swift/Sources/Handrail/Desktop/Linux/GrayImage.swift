@@ -5,6 +5,8 @@
     /// The network's time goes with a line's width. English reads as well this much narrower, and no more.
     private static let narrowing = 0.9
     private static let margin = 8
+    /// A line comes with two pixels around its edges, which start a pixel before its ink.
+    private static let bandInset = 3
     /// Another letter, or even a comma for a full stop, changes some pixel by several times this.
     private static let mostNoise = 16
 
@@ -22,6 +24,21 @@
           values[y * width + x] = UInt8((blue * 29 + green * 150 + red * 77) >> 8)
         }
       }
+    }
+
+    /// Selected text is found with its band of colour, and with a margin outside that.
+    func withinBand() -> GrayImage {
+      let inset = Self.bandInset
+      guard height > 4 * inset, width > 2 * height else { return self }
+      let row = { (y: Int) in values[y * width + inset..<(y + 1) * width - inset] }
+      let rim = row(inset) + row(height - inset - 1)
+      let band = Int(rim.sorted()[rim.count / 2])
+      let isBand = { (value: UInt8) in abs(Int(value) - band) <= Self.mostNoise }
+      guard rim.count(where: isBand) * 10 >= rim.count * 9, !row(0).contains(where: isBand) else { return self }
+      var inner = self
+      (inner.width, inner.height) = (width - 2 * inset, height - 2 * inset)
+      inner.values = (inset..<height - inset).flatMap(row)
+      return inner
     }
 
     /// One line, of any colours, as black on white.

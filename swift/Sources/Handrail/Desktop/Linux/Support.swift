@@ -83,6 +83,16 @@
       return right > left && bottom > top ? Self(x: left, y: top, width: right - left, height: bottom - top) : nil
     }
 
+    func grown(by margin: Double) -> Self {
+      Self(x: x - margin, y: y - margin, width: width + 2 * margin, height: height + 2 * margin)
+    }
+
+    /// The area that both cover, as a part of the area that either does.
+    func likeness(to other: Self) -> Double {
+      let both = overlap(other).map { $0.width * $0.height } ?? 0
+      return both / (width * height + other.width * other.height - both)
+    }
+
     func holds(_ point: Desktop.Point) -> Bool {
       point.x >= x && point.y >= y && point.x < x + width && point.y < y + height
     }

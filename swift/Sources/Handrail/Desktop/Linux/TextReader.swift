@@ -7,19 +7,26 @@
     ]
     /// With no language given, what reads badly as English is tried in these.
     private static let others = [
-      Script(language: "rus", least: 0.5, favour: 0.05, looksLatin: true),
-      Script(language: "chi_sim", least: 0.4, favour: 0, looksLatin: false),
+      Script(language: "rus", least: 0.5, looksLatin: true),
+      Script(language: "chi_sim", least: 0.4, looksLatin: false),
     ]
     private static let (doubtful, sure) = (0.75, 0.95)
+    /// Words of a script that has shown may fall this far short of the Latin that they look like.
+    private static let favour = 0.05
+    /// So few lines are one control's, and cheap to try in every script.
+    private static let mostInControl = 3
     private static let mostLines = 2000
     private static let threads = min(max(sysconf(Int32(_SC_NPROCESSORS_ONLN)), 1), 4)
     private static let linesPerThread = 4
     private static let mostRemembered = 2 * mostLines
 
+    /// What the lines at these places read as in a language.
+    private typealias Readings = (_ places: [Int], _ language: String) throws -> [[Desktop.TextBlock]]
+
     private struct Script {
       let language: String
-      /// Once the script has shown, words in it need this confidence, and may fall short of the English by `favour`.
-      let least, favour: Double
+      /// Once the script has shown, words in it need this confidence.
+      let least: Double
       /// Either can pass for the other with confidence, as "Вид" for "Bug" and "Cancel" for "Сапсе!".
       let looksLatin: Bool
     }
@@ -57,7 +64,7 @@
     }
 
     private func line(_ pixels: Pixels, _ box: Desktop.Rect) -> Piece {
-      let image = GrayImage(pixels, box).atFullContrast()
+      let image = GrayImage(pixels, box).withinBand().atFullContrast()
       return remembered.withLock { all in
         if let known = all.lines[image.width]?.first(where: { $0.image.resembles(image) }) { return known }
         if all.count >= Self.mostRemembered { all = (0, [:]) }
@@ -72,36 +79,62 @@
       let whole = Desktop.Rect(0, 0, pixels.width, pixels.height)
       guard (8..<32000).contains(pixels.width), (8..<32000).contains(pixels.height) else { return [] }
       let given = try request.languages.map(Self.code)
-      let boxes = request.lines?.prefix(Self.mostLines).compactMap(whole.overlap).filter {
-        $0.height >= 4 && $0.width >= 2
+      let first = given.first ?? "eng"
+      let page = request.lines == nil ? Piece(GrayImage(pixels, whole)) : nil
+      let onPage = try page.map { try read([$0], as: .page, in: first)[0] }
+      let boxes = (request.lines ?? onPage?.map { $0.box.grown(by: 2) } ?? []).prefix(Self.mostLines)
+        .compactMap(whole.overlap).filter { $0.height >= 4 && $0.width >= 2 }
+      let pieces = boxes.map { page == nil ? line(pixels, $0) : Piece(GrayImage(pixels, $0).atFullContrast()) }
+      let readings: Readings = { [self] places, language in
+        // A slanting line reads well only within its page, which is too slow to read again for a few lines.
+        var lines = [[Desktop.TextBlock]](repeating: [], count: boxes.count)
+        if let page, places.count * 2 > boxes.count {
+          for block in try read([page], as: .page, in: language)[0] {
+            let likeness = boxes.map { $0.likeness(to: block.box) }
+            guard let most = likeness.max(), most > 0, let place = likeness.firstIndex(of: most) else { continue }
+            lines[place].append(block)
+          }
+        }
+        let rest = page != nil && language == first ? [] : places.filter { Self.score(lines[$0]) < Self.doubtful }
+        for (place, alone) in try zip(rest, read(rest.map { pieces[$0] }, as: .line, in: language))
+        where Self.score(alone) >= Self.score(lines[place]) { lines[place] = alone }
+        return places.map { lines[$0] }
       }
-      let pieces = boxes?.map { line(pixels, $0) } ?? [Piece(GrayImage(pixels, whole))]
-      let layout: Tesseract.Layout = boxes == nil ? .page : .line
-      var best = try read(pieces, as: layout, in: given.first ?? "eng")
-      let again = { (places: [Int], language: String) in
-        try zip(places, self.read(places.map { pieces[$0] }, as: layout, in: language))
-      }
-      let unsure = { pieces.indices.filter { Self.score(best[$0]) < Self.sure } }
+      var best = try readings(Array(boxes.indices), first)
       for language in given.dropFirst() {
-        for (index, reading) in try again(unsure(), language) where Self.score(reading) > Self.score(best[index]) {
-          best[index] = reading
-        }
+        let unsure = best.indices.filter { Self.score(best[$0]) < Self.sure }
+        for (index, reading) in try zip(unsure, readings(unsure, language))
+        where Self.score(reading) > Self.score(best[index]) { best[index] = reading }
       }
-      // Icons read badly in every language, so only what is shaped like words is doubted.
-      let isWordy = { (index: Int) in boxes.map { $0[index].width > 1.7 * $0[index].height } ?? true }
-      for script in given.isEmpty && !request.fast ? Self.others : [] {
-        let open = try unsure().filter { try !(script.looksLatin && isEnglish(best[$0])) }
-        let doubts = try? again(open.filter { isWordy($0) && Self.score(best[$0]) < Self.doubtful }, script.language)
-        guard let doubts, doubts.contains(where: { Self.isForeign($1, from: Self.doubtful) }) else { continue }
-        for (index, reading) in try again(open, script.language)
-        where Self.isForeign(reading, from: isWordy(index) ? script.least : Self.doubtful) {
-          if Self.score(reading) + script.favour > Self.score(best[index]) { best[index] = reading }
-        }
-      }
-      guard let boxes else { return best[0] }
+      if given.isEmpty && !request.fast { best = try inOtherScripts(best, at: boxes, readings) }
       return zip(boxes, best).filter { !$1.isEmpty }.map { box, parts in
         .init(text: parts.map(\.text).joined(separator: " "), box: box, confidence: Self.score(parts))
       }
+    }
+
+    /// A script is looked for in the doubtful lines. Once it shows there, all but the surest are read in it.
+    private func inOtherScripts(_ english: [[Desktop.TextBlock]], at boxes: [Desktop.Rect], _ readings: Readings) throws
+      -> [[Desktop.TextBlock]]
+    {
+      var best = english
+      let isControl = boxes.count <= Self.mostInControl
+      // Icons read badly in every language, so among many lines only what is shaped like words is doubted.
+      let isWordy = boxes.map { isControl || $0.width > 1.7 * $0.height }
+      for script in Self.others {
+        let open = try best.indices.filter {
+          try Self.score(best[$0]) < Self.sure && !(script.looksLatin && hasWords(best[$0], of: "eng", from: 4))
+        }
+        let doubts = open.filter { isWordy[$0] && Self.score(isControl ? english[$0] : best[$0]) < Self.doubtful }
+        guard !doubts.isEmpty, let trial = try? readings(doubts, script.language),
+          trial.contains(where: { Self.isForeign($0, from: Self.doubtful) })
+        else { continue }
+        for (index, reading) in try zip(open, readings(open, script.language))
+        where Self.isForeign(reading, from: isWordy[index] ? script.least : Self.doubtful) {
+          let favour = try script.looksLatin && hasWords(reading, of: script.language, from: 3) ? Self.favour : 0
+          if Self.score(reading) + favour > Self.score(best[index]) { best[index] = reading }
+        }
+      }
+      return best
     }
 
     private static func score(_ blocks: [Desktop.TextBlock]) -> Double {
@@ -114,10 +147,10 @@
         && reading.contains { $0.text.unicodeScalars.count { $0.value > 0x3ff && $0.properties.isAlphabetic } > 1 }
     }
 
-    /// Whether it has long words, and the dictionary has them all.
-    private func isEnglish(_ reading: [Desktop.TextBlock]) throws -> Bool {
-      let words = reading.flatMap { $0.text.split { !$0.isLetter } }.filter { $0.count > 3 }
-      return try !words.isEmpty && withEngine("eng") { engine in words.allSatisfy { engine.knows(String($0)) } }
+    /// Whether it has words of at least that length, and the language's dictionary has them all.
+    private func hasWords(_ reading: [Desktop.TextBlock], of language: String, from length: Int) throws -> Bool {
+      let words = reading.flatMap { $0.text.split { !$0.isLetter } }.filter { $0.count >= length }
+      return try !words.isEmpty && withEngine(language) { engine in words.allSatisfy { engine.knows(String($0)) } }
     }
 
     private func read(_ pieces: [Piece], as layout: Tesseract.Layout, in language: String) throws -> [[Desktop
