@@ -89,6 +89,13 @@ function isTrack(edges: Edges, shape: Blob, unit: number): boolean {
     thick.at(-1)! - thick[0] <= 28 * unit;
 }
 
+/** The band behind selected text: a plain rectangle with letters right up to both ends, as no button has. */
+function isSelection(edges: Edges, shape: Blob, unit: number): boolean {
+  const { width, height, hull } = shape;
+  if (height < 14 * unit || height > 24 * unit || width < 2 * height || hull < 0.99 * area(shape)) return false;
+  return sidesOf(edges, grow(shape, -2 * unit - 1), 3 * unit, INK).slice(2).every((part) => part > 0.3);
+}
+
 /** Ink is text unless it belongs to a face, a mark, a slider, a switch or a sign among the window's own buttons. */
 export function findLayout(pixels: Pixels): Layout {
   const edges = edgesOf(pixels);
@@ -127,7 +134,7 @@ export function findLayout(pixels: Pixels): Layout {
     (blob.height >= 16 * unit && blob.count < 0.2 * area(blob)) ||
     (blob.height >= 14 * unit && boxes.some((box) => share(box, blob) > 0.8)) ||
     controls.some((shape) => share(blob, shape) > 0.5);
-  const letters = ink.filter((blob) => !isFrame(blob));
+  const letters = ink.filter((blob) => isSelection(edges, blob, unit) || !isFrame(blob));
   // The stem of a heading's letter is as tall as a border.
   const freed = largest(lettersAtBorders(edges, INK, unit), MOST_SAMPLED)
     .filter((blob) => !isFrame(blob) && !letters.some((letter) => share(blob, letter) === 1));

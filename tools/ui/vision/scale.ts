@@ -52,7 +52,11 @@ export function unitOf(pixels: Pixels, edges: Edges, letters: Rect[], lines: Rec
     return pitch > 2.9 && pitch < Math.min(22, word.width / 2) ? [pitch * word.height] : [];
   });
   if (sizes.length === 0) {
-    return (hasThickLines(edges) ?? rank(letters.map(({ height }) => height), 0.8) >= TALL_LETTER) ? 2 : 1;
+    // The frame of one small control, whole or in sides, is no letter.
+    const inner = letters.filter(({ width, height }) =>
+      height < 10 * width && width * height < 0.8 * edges.strength.length
+    );
+    return (hasThickLines(edges) ?? rank(inner.map(({ height }) => height), 0.8) >= TALL_LETTER) ? 2 : 1;
   }
   const size = rank(sizes, 0.25);
   return size >= AT_3X ? 3 : size >= AT_2X ? 2 : 1;
