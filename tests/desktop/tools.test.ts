@@ -118,7 +118,7 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
     for (const words of ["Discard", "Сохранить документ", "打开文件设置"]) {
       assert.ok(fullText.includes(words), fullText);
     }
-    assert.deepEqual(fullText.match(/\p{Script=Cyrillic}+/gu), ["Сохранить", "документ"]);
+    assert.deepEqual(fullText.match(/\p{Script=Cyrillic}+/gu), ["из", "буфера", "Сохранить", "документ"]);
     const read = async (title) => call("ui_ocr", { ref: (await find(pid, { title })).ref });
     const [wrong, right] = [await read("Total 9980"), await read("Submit")];
     assert.deepEqual([wrong.fullText, wrong.disagreesWithTree, right.disagreesWithTree], ["Total 1250", true, false]);
