@@ -85,6 +85,17 @@ Deno.test("a locked database holds up only the calls that need it, and loses not
     assert.deepEqual([exitCode, stdout.size, stderr.text], [3, 9_000_002, "b\nc\n"]);
   });
 
+  await t.step("of more output than can wait, the end is kept and the gap is marked", async () => {
+    using held = lock();
+    const command = "sleep 0.5; echo a >&2; sleep 0.2; echo c >&2; yes | head -c 40000000; echo end; touch full";
+    const becoming = call("shell_exec", { command, yield_ms: 50 });
+    await eventually(() => machine.exists("full"));
+    held.dispose();
+    const { stdout, stderr } = await call("shell_job_status", { job_id: (await becoming).jobId, wait_ms: 10_000 });
+    assert.match(stdout.text, /y\nend\n$/);
+    assert.match(stderr.text, /^a\n[^]*bytes omitted/);
+  });
+
   await t.step("if it stays locked they fail unrun, and a job that ends meanwhile keeps its status", async () => {
     using held = lock();
     machine.write("go", "");

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { closeSync, openSync, readSync, writeFileSync } from "node:fs";
 import { unless } from "../../base/errors.ts";
 import { statIfAny } from "../../base/paths.ts";
+import { omission } from "../kit/capture.ts";
 import { type Stream, STREAMS } from "./child.ts";
 import type { Jobs } from "./jobs.ts";
 
@@ -9,7 +10,7 @@ import type { Jobs } from "./jobs.ts";
 const ROTATE_BYTES = 8 * 1024 * 1024;
 /** Only this many changes between the streams are kept. A cursor older than them reads from the start. */
 const KEEP_TURNS = 100_000;
-/** The most output that waits in memory while another process keeps the database locked. */
+/** The most output that waits in memory while another process keeps the database locked. The oldest goes. */
 const WAITING_BYTES = 4 * ROTATE_BYTES;
 
 /** Offsets into each stream, counted from the job's start. A cursor is their sum. */
@@ -21,6 +22,7 @@ export class JobLogWriter implements AsyncDisposable {
   readonly #base: Position = { stdout: 0, stderr: 0 };
   readonly #files: Record<Stream, number>;
   readonly #waiting: [Stream, Uint8Array][] = [];
+  readonly #dropped: Position = { stdout: 0, stderr: 0 };
   #waitingBytes = 0;
   #written: Promise<void> | undefined;
   #turn: Stream = "stdout";
@@ -33,9 +35,14 @@ export class JobLogWriter implements AsyncDisposable {
 
   write(stream: Stream, chunk: Uint8Array): void {
     if (chunk.length === 0) return;
-    if (this.#waitingBytes > WAITING_BYTES) return this.lost(chunk.length, "its records are locked");
     this.#waitingBytes += chunk.length;
     if (this.#waiting.push([stream, chunk]) === 1) this.#written = this.#drain();
+    // The first is being written.
+    while (this.#waitingBytes > WAITING_BYTES && this.#waiting.length > 2) {
+      const [[from, { length }]] = this.#waiting.splice(1, 1);
+      this.#dropped[from] += length;
+      this.#waitingBytes -= length;
+    }
   }
 
   /** Resolves when what was given so far is in the files. */
@@ -44,7 +51,8 @@ export class JobLogWriter implements AsyncDisposable {
   }
 
   async #drain(): Promise<void> {
-    for (const [stream, chunk] of this.#waiting) {
+    while (this.#waiting.length > 0) {
+      const [stream, chunk] = this.#waiting[0];
       try {
         if (stream !== this.#turn) await this.#changeTo(stream);
         if (this.#size[stream] - this.#base[stream] >= ROTATE_BYTES) await this.#rotate(stream);
@@ -53,8 +61,15 @@ export class JobLogWriter implements AsyncDisposable {
       } catch (thrown) {
         this.lost(chunk.length, thrown);
       }
+      this.#waiting.shift();
+      this.#waitingBytes -= chunk.length;
+      for (const from of STREAMS.filter((each) => this.#dropped[each] > 0)) {
+        const mark = Buffer.from(omission(this.#dropped[from]));
+        this.#waiting.unshift([from, mark]);
+        this.#waitingBytes += mark.length;
+        this.#dropped[from] = 0;
+      }
     }
-    this.#waiting.length = this.#waitingBytes = 0;
   }
 
   async #changeTo(stream: Stream): Promise<void> {
