@@ -43,6 +43,8 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     const { pid, end } = await open(screen.fixture("gtk4"));
     assert.equal((await act(pid, { role: "TextField" }, "set_value", { value: "Grace" })).verified, true);
     assert.equal((await act(pid, { role: "CheckBox" })).verified, true);
+    const fields = (await call("ui_ax_query", { pid, selector: { role: "TextField" } })).elements;
+    assert.deepEqual(fields.map(({ value }) => value), ["Grace", "<redacted>"]);
     await call("ui_mouse", { action: "click", ref: (await find(pid, { role: "Button", title: "Submit" })).ref });
     await screen.logged("order Grace|True");
     await act(pid, { role: "Button", title: "Export" });
@@ -59,6 +61,13 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     await act(pid, { title: "Urgent" });
     await act(pid, { title: "Submit" });
     await screen.logged("order Linus|True");
+    await act(pid, { role: "TextField" }, "focus");
+    assert.equal((await call("ui_keyboard", { pid, text: " Торвальдс" })).verified, true);
+    await act(pid, { title: "Submit" }, "confirm");
+    await act(pid, { role: "PopUpButton" });
+    await act(pid, { title: "Large" });
+    await screen.logged("size Large");
+    assert.equal(screen.events().filter((line) => line.includes("Торвальдс")).length, 1);
     const path = screen.write("quote.txt", "");
     await act(pid, { title: "Attach" });
     await call("ui_file_dialog", { pid, path });
@@ -68,7 +77,11 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
 
   await t.step("Chromium: the first tree has the page or says that it is incomplete", async () => {
     const orders = [];
-    const page = `<meta charset=utf-8><form><label>Customer <input name=who></label><button>Send order</button></form>`;
+    const page = `<meta charset=utf-8><form><label>Customer <input name=who></label><button>Send order</button></form>
+      <textarea aria-label=Notes>one\ntwo</textarea>
+      <ul><li><span id=who>Alice</span> <button>Delete</button></ul><button onclick="who.innerText='Bob'">Sort</button>
+      <div style="position:relative"><button>Buy</button>
+        <div style="position:absolute;inset:0;background:red" onclick="this.remove()">Cookies?</div></div>`;
     await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url }) => {
       orders.push(new URL(url).searchParams.get("who"));
       return new Response(page, { headers: { "content-type": "text/html" } });
@@ -82,6 +95,14 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     assert.ok(first.incomplete || flatten(first.root).some(({ title }) => title === "Send order"));
     const filled = await act(pid, { role: "TextField", title_contains: "Customer" }, "set_value", { value: "Ада 李" });
     assert.equal(filled.verified, true);
+    // The window manager is still taking in the borrowed keys, and holds up this field's click.
+    assert.equal((await act(pid, { title: "Notes" }, "set_value", { value: "three" })).verified, true);
+    const [remove, buy] = [await find(pid, { title: "Delete" }), await find(pid, { title: "Buy" })];
+    await act(pid, { title: "Sort" });
+    assert.equal((await fails("ui_action", { ref: remove.ref, action: "press" })).code, "UI_ELEMENT_STALE");
+    assert.match((await fails("ui_action", { ref: buy.ref, action: "press" })).error, /covered by .*Cookies/);
+    await call("ui_mouse", { action: "click", x: buy.frame.x + 5, y: buy.frame.y + 5 });
+    await call("ui_action", { ref: buy.ref, action: "press" });
     await act(pid, { title: "Send order", role: "Button" });
     await eventually(() => orders.includes("Ада 李"));
     await end();
@@ -98,6 +119,8 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     await call("ui_window_action", { pid, action: "move", x: 40, y: 60 });
     const typed = await call("ui_action", { ref: ref("AXTextField"), action: "set_value", value: "Tim" });
     assert.match(typed.note, /Unverified/);
+    const misplaced = await fails("ui_action", { ref: ref("AXButton", "Submit"), action: "set_value", value: "x" });
+    assert.match(misplaced.error, /Nothing was done/);
     await call("ui_action", { ref: ref("AXButton", "Submit"), action: "press" });
     await screen.logged("order Tim");
     await call("ui_action", { ref: ref("AXButton", "Next"), action: "press" });

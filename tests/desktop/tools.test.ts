@@ -83,6 +83,13 @@ Deno.test("the desktop tools, on a GTK 3 form", async (t) => {
     await screen.sh("setxkbmap us");
   });
 
+  await t.step("a window moves after a text of many characters that the layout lacks", async () => {
+    const text = String.fromCodePoint(...Array.from({ length: 120 }, (_, index) => 0x4e00 + index));
+    assert.equal((await call("ui_keyboard", { pid, text })).verified, true);
+    const [{ bounds: { x, y } }] = (await call("ui_window_list")).windows;
+    assert.equal((await call("ui_window_action", { pid, action: "move", x: x + 5, y })).verified, true);
+  });
+
   await t.step("the clipboard goes both ways", async () => {
     await call("ui_clipboard_write", { text: "из буфера" });
     for (const key of "av") await call("ui_keyboard", { pid, key, modifiers: ["ctrl"] });

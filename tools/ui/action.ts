@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HandrailError, hasCode } from "../../base/errors.ts";
-import type { App, Point, Window } from "../../ffi/desktop.ts";
+import type { App, Modifier, Point, Window } from "../../ffi/desktop.ts";
 import { type Arguments, defineTool } from "../kit/tool.ts";
 import { APP_TIMEOUT_MS, type Desktop, desktopOf } from "./desktop.ts";
 import { actAndConfirm, briefEffect, type Effect, type Step } from "./effect.ts";
@@ -12,12 +12,14 @@ import { guardFilePanel, guardInput } from "./panel-guard.ts";
 import { appOfRef, nameOf, probe, visibleFrame, windowOf } from "./resolve.ts";
 import { deadlineWith, LONGEST_TEXT, name, selector, verify } from "./schema.ts";
 import { matches } from "./selector.ts";
-import { answerOf, type AppTree, descendants, fullValue, isSecure, type Item, treeIfAny } from "./tree.ts";
+import { ancestors, answerOf, type AppTree, descendants, fullValue, isSecure, type Item, treeIfAny } from "./tree.ts";
 import { placeOfPixelRef } from "./vision/refs.ts";
 
 /** An action that opens a modal dialog may never be answered, so the wait for it is short. */
 const ACTION_MS = 1000;
 const NUMERIC = new Set(["AXSlider", "AXIncrementor", "AXScrollBar"]);
+/** A click sets these off, so a further click or a Return would do so again. */
+const PRESSED = /Button$|^AX(CheckBox|Link|Menu(Bar)?Item)$/;
 
 const input = {
   ref: name.unwrap(),
@@ -30,19 +32,35 @@ const input = {
 type Args = Arguments<typeof input>;
 type Done = Effect & { route: "semantic" | "input" };
 
+/** Where input for an element goes. */
+interface Aim {
+  role: string;
+  at: Point;
+  window?: Window;
+}
+
 /** The same action with the pointer and keys, for an element that offers no better way. */
-async function imitate(desktop: Desktop, channel: Channel, at: Point, { action, value = "" }: Args): Promise<void> {
-  const press = async (key: string): Promise<void> => channel.post(stroke(await keyOf(desktop, key)));
+async function imitate(desktop: Desktop, channel: Channel, { at, role }: Aim, args: Args): Promise<void> {
+  const { action, value = "" } = args;
+  const press = async (key: string, ...modifiers: Modifier[]): Promise<void> =>
+    channel.post(stroke(await keyOf(desktop, key), modifiers));
   if (action === "raise") return;
   if (action === "cancel") return press("escape");
   // Three clicks select a field's line in every toolkit.
   await channel.post(clickEvents(at, action === "show_menu" ? "right" : "left", action === "set_value" ? 3 : 1));
-  if (action === "confirm") await press("return");
+  if (action === "set_value" && role === "AXTextArea") await press("a", "command");
+  if (action === "confirm" && !PRESSED.test(role)) await press("return");
   if (action === "increment" || action === "decrement") await press(action === "increment" ? "up" : "down");
   if (action === "set_value") await (value ? typeText(desktop, channel, typable(value)) : press("delete"));
 }
 
-function byInput(desktop: Desktop, step: Omit<Step, "act">, at: Point, window: Window | undefined, args: Args) {
+function byInput(desktop: Desktop, step: Omit<Step, "act">, aim: Aim, args: Args) {
+  const { window, role } = aim;
+  if (PRESSED.test(role) && ["set_value", "increment", "decrement"].includes(args.action)) {
+    throw new HandrailError("UI_AX_ACTION_FAILED", `Nothing was done: the ${role.slice(2)} has no value to change`, {
+      hint: "If it is really a field, click it and use ui_keyboard.",
+    });
+  }
   if (args.action === "set_value" && /[\n\r\t]/.test(args.value!)) {
     throw new HandrailError(
       "UI_AX_ACTION_FAILED",
@@ -54,7 +72,7 @@ function byInput(desktop: Desktop, step: Omit<Step, "act">, at: Point, window: W
   }
   return withChannel(desktop, { app: step.app, window }, async (channel): Promise<Done> => {
     if (!window) await bringToFront(desktop, step.app);
-    const effect = await actAndConfirm(desktop, { ...step, act: () => imitate(desktop, channel, at, args) });
+    const effect = await actAndConfirm(desktop, { ...step, act: () => imitate(desktop, channel, aim, args) });
     return { ...effect, route: "input" };
   });
 }
@@ -77,8 +95,10 @@ function semantic(
   }
   if (action === "focus") return () => answerOf(app, port.set({ ...target, focused: true }));
   const wanted = action === "show_menu" ? "showMenu" : action;
-  // A cell's own action opens or edits it, where a click would select it.
-  if (item.actions?.includes(wanted) && !(wanted === "press" && item.role === "AXCell")) {
+  // A cell's own action opens or edits it, and that of a drop-down's row only marks it, where a click would choose it.
+  const needsClick = item.role === "AXCell" ||
+    (item.role === "AXRow" && ancestors(item).some(({ role }) => role === "AXPopUpButton"));
+  if (item.actions?.includes(wanted) && !(wanted === "press" && needsClick)) {
     return () => answerOf(app, port.perform({ ...target, action: wanted, timeoutMs: ACTION_MS }));
   }
   if (action === "press" && item.subrole === "AXTabButton") return () => port.set({ ...target, selected: true });
@@ -126,16 +146,15 @@ export async function actOnTree(desktop: Desktop, app: App, target: TreeRef, arg
     if (act) return { ...await actAndConfirm(desktop, { ...step, act: attempt }), route: "semantic" };
   } catch (thrown) {
     // Only a plain refusal shows that nothing happened, and these are safe to do again even so.
-    const repeatable = args.action === "focus"
-      ? !!item.editable
-      : args.action === "set_value" && item.role !== "AXTextArea";
+    const repeatable = args.action === "focus" ? !!item.editable : args.action === "set_value";
     if (!wasRefused || !(repeatable && item.role !== "AXSlider" || item.subrole === "AXTabButton")) throw thrown;
   }
   const window = windowOf(item, app.pid, await desktop.port.windows({}));
   if (item.hidden && args.action !== "raise") {
     throw new HandrailError("UI_AX_ACTION_FAILED", `${nameOf(item)} is not visible`);
   }
-  return byInput(desktop, step, args.action === "raise" ? { x: 0, y: 0 } : centre(visibleFrame(item)), window, args);
+  const at = args.action === "raise" ? { x: 0, y: 0 } : centre(visibleFrame(item));
+  return byInput(desktop, step, { role: item.role, at, window }, args);
 }
 
 async function actOnPixels(desktop: Desktop, app: App, target: PixelRef, args: Args): Promise<Done> {
@@ -143,7 +162,7 @@ async function actOnPixels(desktop: Desktop, app: App, target: PixelRef, args: A
   const { at, window } = await placeOfPixelRef(desktop, app, target);
   const before = await treeIfAny(desktop, app);
   await guardInput(desktop, app, before, at);
-  return byInput(desktop, { app, before, verify: args.verify }, at, window, args);
+  return byInput(desktop, { app, before, verify: args.verify }, { role: target.role, at, window }, args);
 }
 
 export const uiAction = defineTool({

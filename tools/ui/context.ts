@@ -8,7 +8,7 @@ import { describeApp } from "./apps.ts";
 import { readClipboard } from "./clipboard.ts";
 import { APP_TIMEOUT_MS, type Desktop, desktopOf } from "./desktop.ts";
 import { elementOf, lineOf } from "./elements.ts";
-import { ancestors, answerOf, isSecure, treeIfAny } from "./tree.ts";
+import { ancestors, answerOf, focusedIn, isSecure, treeIfAny } from "./tree.ts";
 
 const LONGEST_SELECTION = 8000;
 /** An editor's title, such as `*~/notes.txt - Mousepad`. */
@@ -16,7 +16,7 @@ const PATH_IN_TITLE = /(?:^|[\s*•(])(~?\/[^\0]*?\.\w+)(?=$|[\s*):])/;
 
 async function focusOf(desktop: Desktop, app: App, title = "") {
   const tree = await treeIfAny(desktop, app);
-  const item = tree?.items.findLast(({ focused, role }) => focused && role !== "AXWindow");
+  const item = focusedIn(tree?.items);
   const { text, line } = item && !isSecure(item)
     ? await answerOf(app, desktop.port.selection({ handle: item.handle, timeoutMs: APP_TIMEOUT_MS }))
     : {} as Record<string, undefined>;

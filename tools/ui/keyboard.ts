@@ -9,7 +9,7 @@ import { type Channel, withChannel } from "./input.ts";
 import { keyName, keyOf, modifiersOf, stroke, typable, typeText } from "./keys.ts";
 import { guardAgain, guardInput } from "./panel-guard.ts";
 import { deadlineWith, INPUT, integer, LONGEST_TEXT, name } from "./schema.ts";
-import { fullValue, treeIfAny } from "./tree.ts";
+import { focusedIn, fullValue, treeIfAny } from "./tree.ts";
 
 /** Keys are posted faster than an app takes them in. */
 const CHARACTER_MS = 5;
@@ -59,7 +59,7 @@ async function watch(desktop: Desktop, app: App): Promise<(mayAccept: boolean) =
 async function type(desktop: Desktop, app: App, channel: Channel, text: string, args: Args): Promise<Effect> {
   const before = await treeIfAny(desktop, app);
   await guardInput(desktop, app, before);
-  const field = before?.items.findLast(({ focused, role }) => focused && role !== "AXWindow");
+  const field = focusedIn(before?.items);
   const old = field && await fullValue(desktop, app, field);
   const check = await watch(desktop, app);
   // In a text area Return only starts a line, unless a tab has left it.
@@ -73,9 +73,7 @@ async function type(desktop: Desktop, app: App, channel: Channel, text: string, 
     act: () => typeText(desktop, channel, text, { delayMs: args.delay_ms, between }),
     async readBack({ items }) {
       // A window that has just come to the front may have had no focus to show yet.
-      const now = items.findLast(({ handle, focused, role }) =>
-        field ? handle === field.handle : focused && role !== "AXWindow"
-      );
+      const now = field ? items.find(({ handle }) => handle === field.handle) : focusedIn(items);
       const earlier = field ? old : before?.items.find(({ handle }) => handle === now?.handle)?.value;
       const value = now && await fullValue(desktop, app, now);
       return value !== undefined && value !== earlier && value.includes(text.replace(/[\n\t]$/, ""));

@@ -3,11 +3,14 @@ import { poll } from "../../base/time.ts";
 import type { App, Rect, Window } from "../../ffi/desktop.ts";
 import { openApp } from "./access.ts";
 import { APP_TIMEOUT_MS, type Desktop } from "./desktop.ts";
-import { overlap } from "./geometry.ts";
+import { centre, overlap, share } from "./geometry.ts";
 import type { PixelRef, TreeRef } from "./memory.ts";
-import { ancestors, type AppTree, fingerprint, isDialog, type Item, labelOf, readTree } from "./tree.ts";
+import { ancestors, answerOf, type AppTree, fingerprint, isDialog, type Item, labelOf, readTree } from "./tree.ts";
 
 const SCROLL_MS = 800;
+const COVER_MS = 300;
+/** A part of a page's area. */
+const WIDE = 0.1;
 
 export function stale(why: string): HandrailError {
   return new HandrailError("UI_ELEMENT_STALE", why, { hint: "Observe the app again, and use the new ref." });
@@ -61,7 +64,25 @@ export function windowOf(item: Item, pid: number, windows: Window[]): Window | u
   return near.find(({ title }) => title === top?.title) ?? near[0];
 }
 
-/** Checks that an element can be used: enabled, in sight (it is scrolled to if need be), and behind no modal. */
+/**
+ * What a web page has laid over an element, such as a banner or a backdrop. Fields and check boxes often lie under
+ * their own label, so for those only what spans much of the page counts.
+ */
+async function coverOf({ port }: Desktop, { app, items }: AppTree, item: Item): Promise<Item | undefined> {
+  const chain = ancestors(item);
+  const page = chain.findLast(({ role }) => role === "AXWebArea");
+  if (!page?.frame || !item.frame || item.hidden || chain.some(({ role }) => role === "AXMenu")) return undefined;
+  const at = centre(visibleFrame(item));
+  const { handle } = await answerOf(app, port.find({ pid: app.pid, at, timeoutMs: APP_TIMEOUT_MS }));
+  const hit = items.find((each) => each.handle === handle);
+  const above = hit ? ancestors(hit) : [];
+  if (!hit || !above.includes(page) || above.includes(item) || chain.includes(hit)) return undefined;
+  const isWide = (each: Item): boolean =>
+    !chain.includes(each) && !!each.frame && share(page.frame!, each.frame) > WIDE;
+  return item.role === "AXButton" || above.some(isWide) ? hit : undefined;
+}
+
+/** Checks that an element can be used: enabled, in sight (it is scrolled to if need be), and not covered. */
 export async function probe(desktop: Desktop, app: App, target: TreeRef): Promise<{ tree: AppTree; item: Item }> {
   let tree = await readTree(desktop, app);
   let item = await locate(desktop, tree, target);
@@ -88,5 +109,10 @@ export async function probe(desktop: Desktop, app: App, target: TreeRef): Promis
   if (blocker && !isPopup && !modals.some((modal) => chain.some(({ handle }) => handle === modal.handle))) {
     throw refuse(`is covered by the dialog ${JSON.stringify(blocker.title ?? "")}`, "Answer the dialog first.");
   }
+  let cover: Item | undefined;
+  // A busy page's first answer may be out of date.
+  const isClear = async (): Promise<boolean> => !(cover = await coverOf(desktop, tree, item));
+  await poll(isClear, { timeoutMs: COVER_MS, everyMs: 50, signal: desktop.context.signal });
+  if (cover) throw refuse(`is covered by ${nameOf(cover)}`, "Close that or scroll clear of it, or click by x and y.");
   return { tree, item };
 }

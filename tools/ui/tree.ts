@@ -7,6 +7,8 @@ const MOST_NODES = 4000;
 const LONGEST_VALUE = 2000;
 /** Their titles follow their contents, so a new title does not make them another element. */
 const RETITLED = new Set(["AXApplication", "AXWindow", "AXWebArea", "AXPopUpButton", "AXComboBox", "AXTextArea"]);
+/** What tells one row from another. */
+const TELLING = new Set(["AXRow", "AXCell", "AXStaticText"]);
 
 /** A node in its place. */
 export interface Item extends Node {
@@ -47,17 +49,29 @@ export function isDialog({ role, subrole, modal }: Node): boolean {
     (role === "AXWindow" && (!!modal || subrole === "AXFileChooser"));
 }
 
+/** What has the keyboard. Qt also marks the current tab and the like, so a field comes before those. */
+export function focusedIn(items: Item[] = []): Item | undefined {
+  const marked = items.filter(({ focused, role }) => focused && role !== "AXWindow");
+  return marked.findLast(({ editable }) => editable) ?? marked.at(-1);
+}
+
 /** What a person would call it. */
 export function labelOf(item: Node): string | undefined {
   return item.title ?? (item.role === "AXStaticText" ? item.value : undefined) ?? item.description ?? item.placeholder;
 }
 
+/** A row's texts up to the first with a letter, since a bullet, a number or a button may be the same in another. */
+function wordsOf(row: Item): string[] {
+  const parts = descendants(row);
+  const texts = parts.filter(({ role }) => TELLING.has(role)).flatMap((part) => labelOf(part) ?? []);
+  const last = texts.findIndex((text) => /\p{L}/u.test(text));
+  return last < 0 ? [...texts, parts.find(({ title }) => title)?.title ?? ""] : texts.slice(0, last + 1);
+}
+
 /** What must stay the same for a ref to hold. Lists reuse their rows, so a row's first words count for all in it. */
 export function fingerprint(item: Item): string {
   const row = ancestors(item).find(({ role }) => role === "AXRow");
-  const words = row && descendants(row).find(({ title }) => title)?.title;
-  const rowText = row && !words ? descendants(row).find(({ role }) => role === "AXStaticText")?.value : undefined;
-  return JSON.stringify([item.role, item.identifier, RETITLED.has(item.role) ? "" : item.title, words ?? rowText]);
+  return JSON.stringify([item.role, item.identifier, RETITLED.has(item.role) ? "" : item.title, row && wordsOf(row)]);
 }
 
 /** Puts the app's name into the failure of a call to it. */

@@ -141,6 +141,21 @@
       try Self.check(once(element.app, call, by: deadline)())
     }
 
+    /// What a page of Chromium has on top at a point, given where the page lies.
+    func hit(_ point: Desktop.Point, inPage handle: Int, at frame: Desktop.Rect, by deadline: Deadline) throws -> Int? {
+      var page = try element(handle)
+      guard page.app.toolkit.starts(with: "chrom") else { return nil }
+      let own = try ask(page.app, [page.object.ask("Component", "GetExtents", .unsigned(0))], by: deadline)[0]
+      let scale = Double(own[2].int) / frame.width
+      let (x, y) = (own[0].int + ((point.x - frame.x) * scale).whole, own[1].int + ((point.y - frame.y) * scale).whole)
+      let test = page.object.ask("Component", "GetAccessibleAtPoint", .int(x), .int(y), .unsigned(0))
+      // The first answer is a guess, which sets off the page's own test.
+      _ = try ask(page.app, [test], by: deadline)
+      pause(ms: 30)
+      page.object = try BusObject(ask(page.app, [test], by: deadline)[0])
+      return handles.withLock { $0.handle(for: page) }
+    }
+
     func selection(_ target: Desktop.Target) throws -> Desktop.Selection {
       let (element, deadline) = (try element(target.handle), Deadline(ms: target.timeoutMs))
       let (object, longest) = (element.object, 1 << 20)

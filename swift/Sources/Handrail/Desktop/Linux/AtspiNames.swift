@@ -2,6 +2,7 @@
   /// AT-SPI's numbers and names, and what AX calls the same things.
   enum Atspi {
     static let rootPath = "/org/a11y/atspi/accessible/root"
+    static let passwordRole = 40
 
     struct States: OptionSet {
       let rawValue: UInt64
@@ -43,7 +44,7 @@
         ("AXTabGroup", nil, [38]),
         ("AXPopUpButton", nil, [11]),
         ("AXTextField", nil, [61, 77, 79]),
-        ("AXTextField", "AXSecureTextField", [40]),
+        ("AXTextField", "AXSecureTextField", [passwordRole]),
         ("AXTextArea", nil, [94]),
         ("AXTextArea", "AXTerminal", [60]),
         ("AXIncrementor", nil, [52]),

@@ -118,7 +118,14 @@
       let inFront = under.filter { node, owner in owner == front?.id || (front?.layer != 0 && node.role == "AXMenuItem")
       }
       let area = { (node: Desktop.Node) in node.frame.map { $0.width * $0.height } ?? 0 }
-      return (inFront.isEmpty ? under : inFront).map(\.0).reversed().min { area($0) < area($1) }?.handle
+      let candidates = (inFront.isEmpty ? under : inFront).map(\.0).reversed().sorted { area($0) < area($1) }
+      guard let smallest = candidates.first else { return nil }
+      let chain = { (node: Desktop.Node) in sequence(first: node) { $0.parent.map { nodes[$0] } } }
+      // A page's elements may lie over each other, in an order that its tree does not tell.
+      let page = chain(smallest).first { $0.role == "AXWebArea" }
+      guard let page, let frame = page.frame else { return smallest.handle }
+      let hit = try accessibility.hit(point, inPage: page.handle, at: frame, by: Deadline(ms: request.timeoutMs))
+      return (candidates.first { chain($0).contains { $0.handle == hit } } ?? smallest).handle
     }
 
     func selection(_ target: Desktop.Target) throws -> Desktop.Selection { try accessibility.selection(target) }

@@ -54,12 +54,25 @@
           let length = min(count.int, Int(request.maxValueLength))
           if length < count.int { entry.node.valueCut = true }
           guard length > 0 else { return entry.node.value = isField ? "" : nil }
-          ask(object.ask("Text", "GetText", .int(0), .int(length))) { entry.node.value = $0.text }
+          ask(object.ask("Text", "GetText", .int(0), .int(length))) { [self] in keep($0.text, of: entry) }
         }
       } else if has("Value"), kind != nil {
         ask(object.get("Value", "CurrentValue")) { reply in
           entry.node.value = reply.number.map { $0 == Double($0.whole) ? "\($0.whole)" : "\(Float($0))" }
         }
+      }
+    }
+
+    /// GTK 4 calls an entry that hides its text a plain one, and gives that text. Only its line is given as drawn.
+    private func keep(_ text: String, of entry: Entry) {
+      guard isGtk4, Atspi.roles[entry.role]?.role == "AXTextField", !entry.states.contains(.multiLine) else {
+        return entry.node.value = text
+      }
+      let line: UInt32 = 3
+      ask(entry.object.ask("Text", "GetStringAtOffset", .int(0), .unsigned(line))) { reply in
+        let drawn = reply[0].text
+        guard Set(drawn).count <= 1, !drawn.hasPrefix(text) else { return entry.node.value = text }
+        entry.role = Atspi.passwordRole
       }
     }
 

@@ -27,6 +27,10 @@
 
     func post(_ events: [Desktop.InputEvent]) throws {
       defer { try? restore() }
+      // A click passes through the window manager and a key does not, so later keys could overtake it.
+      let clicks = events.contains { $0.kind == .down || $0.kind == .scroll }
+      if clicks { try x.waitForManager() }
+      defer { if clicks { try? x.waitForManager(ms: 1000) } }
       for event in events {
         let rest = Int(event.pauseMs ?? 0)
         if let at = event.at { try fake(.motion, 0, at: XRequest.pair(min(at.x.whole, 32767), min(at.y.whole, 32767))) }
@@ -130,7 +134,8 @@
       guard try x.words(window, "WM_PROTOCOLS").contains(ping) else { return pause(ms: 150) }
       let stamp = Int.random(in: 1..<1 << 30)
       let message = try [33 | 32 << 8, window, x.atom("WM_PROTOCOLS"), ping, stamp, window]
-      try x.tell(.listen(x.root, mask: 0x80000), .event(to: window, mask: 0, message))
+      // GTK answers to those who watch the root's children, and Qt to those who watch the root itself.
+      try x.tell(.listen(x.root, mask: 0x80000 | 0x20000), .event(to: window, mask: 0, message))
       _ = try x.event(by: Deadline(ms: 3000)) { $0.kind == 33 && $0.u32(16) == stamp }
       try x.tell(.listen(x.root, mask: 0))
       // Some toolkits answer as they read the queue, a moment before they handle what was in it.

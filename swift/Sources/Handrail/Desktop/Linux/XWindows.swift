@@ -9,6 +9,7 @@
   }
 
   extension XConnection {
+    static let managerMs: UInt32 = 15_000
     private static let windowProperties = [
       "_NET_WM_NAME", "WM_NAME", "WM_CLASS", "_NET_WM_PID", "_NET_FRAME_EXTENTS", "_GTK_FRAME_EXTENTS",
       "_NET_WM_WINDOW_TYPE", "_NET_WM_STATE", "WM_WINDOW_ROLE", "WM_TRANSIENT_FOR",
@@ -90,10 +91,22 @@
       try tell(.event(to: root, mask: 0x180000, [33 | 32 << 8, window, atom(name)] + values))
     }
 
+    /// A window manager reads the whole keyboard again for each key that typing borrowed, which can take it seconds.
+    /// It answers a question about a frame only after all earlier events.
+    func waitForManager(ms: UInt32 = managerMs) throws {
+      let question = "_NET_REQUEST_FRAME_EXTENTS"
+      guard try isManaged(), try words(root, "_NET_SUPPORTED").contains(atom(question)) else { return }
+      let window = try newWindow()
+      try request(question, for: window, [])
+      _ = try event(by: Deadline(ms: ms)) { $0.kind == 28 && $0.u32(4) == window }
+      try tell(XRequest(4, 0, [window]))
+    }
+
     func change(_ window: XWindow, _ change: Desktop.WindowRequest.Change, frame: Desktop.Rect?) throws {
       let id = Int(window.listed.id)
       // Requests that say they come from a pager are taken as the user's own.
       let pager = 2
+      try waitForManager()
       switch change {
       case .raise, .restore:
         if try isManaged() { return try request("_NET_ACTIVE_WINDOW", for: id, [pager]) }
