@@ -24,6 +24,7 @@ function faceOf(thing: Thing, faces: Rect[], things: Thing[]): Rect | undefined 
 function isPieceOf(a: Thing, b: Thing): boolean {
   const both = overlap(a.box, b.box);
   if (!both) return false;
+  if (!isRoomy(b)) return a.role === "AXSlider" && b.role === "AXSlider" && area(both) > 0.15 * area(a.box);
   if (PANE.test(a.role) && PANE.test(b.role)) return area(both) > 0.15 * Math.min(area(a.box), area(b.box));
   if (PANE.test(a.role) || PANE.test(b.role)) return false;
   const isLevel = both.height > 0.7 * Math.max(a.box.height, b.box.height);
@@ -31,7 +32,7 @@ function isPieceOf(a: Thing, b: Thing): boolean {
     (FIELD.test(a.role) && FIELD.test(b.role) && isLevel && both.width > both.height / 2);
 }
 
-/** Stretches fields and panes over their faces, joins their pieces, and keeps each thing within `whole`. */
+/** Stretches fields and panes over their faces, joins their pieces and those of sliders, and keeps each thing within `whole`. */
 export function fitted(things: Thing[], faces: Rect[], whole: Rect): Thing[] {
   const kept: Thing[] = [];
   for (const found of things.toSorted((a, b) => area(b.box) - area(a.box))) {
@@ -39,7 +40,7 @@ export function fitted(things: Thing[], faces: Rect[], whole: Rect): Thing[] {
     const box = overlap(face && PANE.test(found.role) ? face : union(face ?? found.box, found.box), whole);
     if (!box) continue;
     const thing = { ...found, box };
-    const larger = kept.find((other) => isRoomy(other) && isPieceOf(thing, other));
+    const larger = kept.find((other) => isPieceOf(thing, other));
     if (larger) larger.box = union(larger.box, thing.box);
     else kept.push(thing);
   }
