@@ -49,7 +49,7 @@ export async function run(bench: Bench): Promise<void> {
   const { call, raw, open } = await screen.client({ results: "text" }).then(async (model) => (
     { ...await screen.client(), raw: model.raw }
   ));
-  const { pid } = await open(["gtk3-widget-factory"]);
+  const { pid, end } = await open(["gtk3-widget-factory"]);
   await eventually(async () => (await call("ui_tree", { pid })).elementCount > 50);
   const compare = async (
     name: string,
@@ -96,17 +96,20 @@ export async function run(bench: Bench): Promise<void> {
     const values = await bench.interleave(name, 6, { handrail, floor: () => timed(tesseract) });
     bench.report({ name: `${name} (floor: tesseract)`, unit: "ms", target: 0.5, against: "floor", values });
   };
-  await unseen("OCR, first", (fresh) => fresh.call("ui_status"));
   const alone = [Deno.execPath(), "run", "-A", "--config", join(ROOT, "deno.json"), import.meta.filename!];
-  const recognition = await bench.interleave("Recognition", 6, {
-    handrail: async () => {
-      const { code, stdout, stderr } = await screen.run(alone);
-      if (code !== 0) throw new Error(stderr);
-      return Number(stdout);
-    },
-    floor: () => timed(tesseract),
-  });
-  bench.report({ name: "  libtesseract's part of that", unit: "ms", against: "floor", values: recognition });
+  const first = async (name: string): Promise<void> => {
+    await unseen(name, (fresh) => fresh.call("ui_status"));
+    const values = await bench.interleave("Recognition", 6, {
+      handrail: async () => {
+        const { code, stdout, stderr } = await screen.run(alone);
+        if (code !== 0) throw new Error(stderr);
+        return Number(stdout);
+      },
+      floor: () => timed(tesseract),
+    });
+    bench.report({ name: "  libtesseract's part of that", unit: "ms", against: "floor", values });
+  };
+  await first("OCR, first");
   // Here the server has loaded its models, by reading a window with other words.
   const other = await open(screen.fixture("gtk3"));
   const window_id = other.window.windowId;
@@ -130,4 +133,11 @@ export async function run(bench: Bench): Promise<void> {
     floor: wordsMissed(truth, await tesseract()),
   };
   bench.report({ name: `  words missed, of ${truth.length}`, unit: "words", target: 1, against: "floor", values });
+
+  // Plain prose is the command's best case.
+  await end();
+  await open(["mousepad", "--disable-server", join(ROOT, "LICENSE")]);
+  await sleep(REPAINT_MS);
+  await screen.sh("import -window root screen.png");
+  await first("OCR, first, of an editor");
 }
