@@ -12,7 +12,7 @@ export const DESKTOP_SYMBOLS = {
   handrail_desktop_send_here: { ...SEND, name: "handrail_desktop_send" },
   handrail_desktop_take: { parameters: ["i32", "buffer", "isize", "buffer", "isize"], result: "i32" },
   handrail_edges: { parameters: ["buffer", "isize", "isize", "buffer", "isize"], result: "i32" },
-  handrail_erase_uprights: { parameters: ["buffer", "isize", "isize", "u8", "i32"], result: "i32" },
+  handrail_erase_strokes: { parameters: ["buffer", "isize", "isize", "u8", "bool", "i32"], result: "i32" },
   handrail_blobs: { parameters: ["buffer", "isize", "isize", "u8", "bool", "i32", "buffer", "isize"], result: "i32" },
 } as const;
 

@@ -28,11 +28,12 @@ export function edgesOf({ bytes, width, height }: Pixels): Edges {
   return { width, height, strength };
 }
 
-/** A copy without the upright strokes of at least `length`. */
-export function withoutUprights(edges: Edges, least: number, length: number): Edges {
+/** A copy without the upright strokes that are at least `high`, and the level ones that are at least `wide`. */
+export function withoutStrokes(edges: Edges, least: number, high: number, wide: number): Edges {
   const strength = edges.strength.slice();
-  const map = [strength, BigInt(strength.length), BigInt(edges.width)] as const;
-  checked(requireLibrary().handrail_erase_uprights(...map, least, length), "erase borders");
+  const map = [strength, BigInt(strength.length), BigInt(edges.width), least] as const;
+  checked(requireLibrary().handrail_erase_strokes(...map, true, high), "erase borders");
+  checked(requireLibrary().handrail_erase_strokes(...map, false, wide), "erase borders");
   return { ...edges, strength };
 }
 

@@ -43,6 +43,18 @@ Deno.test("OCR of one control, and waits for a small change", async (t) => {
   });
 });
 
+Deno.test("words that touch their banner's edge are read, and a monospaced paragraph comes as lines", async () => {
+  await using screen = await Screen.start();
+  const { call, open } = await screen.client();
+  const window_id = (await open(screen.fixture("banner"))).window.windowId;
+  await call("ui_wait_visual", { window_id, ...STABLE });
+  assert.deepEqual((await call("ui_ocr", { window_id })).blocks.map(({ text }) => text).slice(-3), [
+    "Warning: you may harm your system",
+    "Permission is hereby granted, free of charge,",
+    "to any person obtaining a copy of this text.",
+  ]);
+});
+
 Deno.test("each line of a scanned page is read in its own script", async () => {
   await using screen = await Screen.start("1800x1000");
   const { call, raw, open, find } = await screen.client();

@@ -3,6 +3,7 @@ import { type Blob, blobsOf, type Edges, edgesOf } from "../../../ffi/shapes.ts"
 import { area, grow, overlap, share, union } from "../geometry.ts";
 import { roundness, sidesOf, spansOf } from "./blobs.ts";
 import { clearOfBorder, lettersAtBorders } from "./borders.ts";
+import { joinProse } from "./prose.ts";
 import { unitOf } from "./scale.ts";
 
 /** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
@@ -138,6 +139,6 @@ export function findLayout(pixels: Pixels): Layout {
   // The stem of a heading's letter is as tall as a border.
   const freed = largest(lettersAtBorders(edges, INK, unit), MOST_SAMPLED)
     .filter((blob) => !isFrame(blob) && !letters.some((letter) => share(blob, letter) === 1));
-  const lines = joinLines([...letters, ...freed], unit).map((line) => clearOfBorder(edges, INK, line));
+  const lines = joinProse(joinLines([...letters, ...freed], unit), unit).map((line) => clearOfBorder(edges, INK, line));
   return { unit, boxes, lines };
 }

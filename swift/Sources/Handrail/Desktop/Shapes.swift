@@ -22,22 +22,30 @@ public func findEdges(
   return 0
 }
 
-/// Erases the upright strokes of at least `length` pixels whose strength reaches `least`.
-@_cdecl("handrail_erase_uprights")
-public func eraseUprights(strength: UnsafeMutablePointer<UInt8>?, count: Int, width: Int, least: UInt8, length: Int32)
-  -> Int32
-{
+/// Erases the upright strokes, or else the level ones, of at least `length` pixels whose strength reaches `least`.
+@_cdecl("handrail_erase_strokes")
+public func eraseStrokes(
+  strength: UnsafeMutablePointer<UInt8>?, count: Int, width: Int, least: UInt8, upright: Bool, length: Int32
+) -> Int32 {
   guard let strength, let height = rows(count, width), length > 0 else { return -EINVAL }
-  // Each such stroke crosses one of these rows.
-  for y in stride(from: 0, to: height, by: Int(length)) {
-    for at in y * width..<(y + 1) * width where strength[at] >= least {
-      var (top, bottom) = (at, at)
-      while top >= width, strength[top - width] >= least { top -= width }
-      while bottom + width < count, strength[bottom + width] >= least { bottom += width }
-      if bottom - top < Int(length - 1) * width { continue }
+  let (along, across, reach, lanes) = upright ? (width, 1, height, width) : (1, width, width, height)
+  // Each such stroke crosses one of these rows or columns.
+  for crossing in stride(from: 0, to: reach, by: Int(length)) {
+    for lane in 0..<lanes where strength[lane * across + crossing * along] >= least {
+      let place = { (step: Int) in lane * across + step * along }
+      var (first, last) = (crossing, crossing)
+      let isDrawn = { (step: Int) in (0..<reach).contains(step) && strength[place(step)] >= least }
+      let extend = { (gap: Int) in
+        while let step = (1...gap + 1).first(where: { isDrawn(first - $0) }) { first -= step }
+        while let step = (1...gap + 1).first(where: { isDrawn(last + $0) }) { last += step }
+      }
+      extend(0)
+      if last - first + 1 < length { continue }
+      // A letter's tail leaves a gap where it meets its own colour.
+      if !upright { extend(6) }
       // A stroke has an edge on each side, and a letter that touches it breaks the second.
-      for place in stride(from: top, through: bottom, by: width) {
-        (strength[place], strength[min(place + 1, count - 1)]) = (0, 0)
+      for step in first...last {
+        (strength[place(step)], strength[min(place(step) + across, count - 1)]) = (0, 0)
       }
     }
   }
