@@ -79,6 +79,7 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     const orders = [];
     const page = `<meta charset=utf-8><form><label>Customer <input name=who></label><button>Send order</button></form>
       <textarea aria-label=Notes>one\ntwo</textarea>
+      <select aria-label=Country><option>France<option selected>Peru</select>
       <ul><li><span id=who>Alice</span> <button>Delete</button></ul><button onclick="who.innerText='Bob'">Sort</button>
       <div style="position:relative"><button>Buy</button>
         <div style="position:absolute;inset:0;background:red" onclick="this.remove()">Cookies?</div></div>`;
@@ -97,6 +98,7 @@ Deno.test("a client completes a task in each toolkit", async (t) => {
     assert.equal(filled.verified, true);
     // The window manager is still taking in the borrowed keys, and holds up this field's click.
     assert.equal((await act(pid, { title: "Notes" }, "set_value", { value: "three" })).verified, true);
+    assert.equal((await find(pid, { role: "PopUpButton", title: "Country" })).value, "Peru");
     const [remove, buy] = [await find(pid, { title: "Delete" }), await find(pid, { title: "Buy" })];
     await act(pid, { title: "Sort" });
     assert.equal((await fails("ui_action", { ref: remove.ref, action: "press" })).code, "UI_ELEMENT_STALE");

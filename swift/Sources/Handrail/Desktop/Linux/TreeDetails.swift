@@ -48,7 +48,15 @@
         ask(object.ask("Document", "GetAttributeValue", .text("URI"))) { entry.node.document = $0.text.nonEmpty }
       }
       guard request.maxValueLength > 0, kind?.subrole != "AXSecureTextField" else { return }
-      if has("Text"), isField || (entry.node.title == nil && entry.childCount == 0) {
+      if kind?.role == "AXPopUpButton", app.toolkit.starts(with: "chrom"), !isField, entry.childCount > 0 {
+        // A page's drop-down says what is chosen only through its hidden menu.
+        ask(object.ask("Accessible", "GetChildAtIndex", .int(0))) { [self] menu in
+          ask(BusObject(menu).ask("Selection", "GetSelectedChild", .int(0))) { [self] chosen in
+            guard chosen.succeeded else { return }
+            ask(BusObject(chosen).get("Accessible", "Name")) { entry.node.value = $0.text.nonEmpty }
+          }
+        }
+      } else if has("Text"), isField || (entry.node.title == nil && entry.childCount == 0) {
         // GTK 4 gives nothing for a range that passes the end.
         ask(object.get("Text", "CharacterCount")) { [self] count in
           let length = min(count.int, Int(request.maxValueLength))
