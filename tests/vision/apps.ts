@@ -1,4 +1,4 @@
-/** Commands of Debian 12 apps. Whoever looks at the picture or the errors of an unseen app moves it to `training`. */
+/** Commands of Debian 12 apps. Once an unseen app's errors guide a change, the whole set moves to `training`. */
 export const APPS: Record<string, string[]> = {
   training: [
     ...["gtk3-widget-factory", "gtk3-icon-browser", "gtk4-widget-factory", "galculator", "qt5ct"],
