@@ -94,7 +94,7 @@ Deno.test("stdio answers each malformed line, and every request before the end o
 for (
   const [kind, script] of Object.entries({
     "a pipe": 'cat <&3 | "$0" stdio >&3',
-    "a socket": '"$0" stdio <&3 | cat >&3',
+    "a socket that a filter answers on": '"$0" stdio <&3 | cat >&3',
     "the socket that is also its output": '"$0" stdio <&3 >&3',
     "a file": 'cat <&3 >input; "$0" stdio <input >&3',
   })

@@ -44,8 +44,9 @@ async function readOnEventLoop(reader: Reader, buffer: Uint8Array): Promise<bool
   };
   let socket: InstanceType<typeof Socket>;
   try {
-    // One socket for input and output would stop blocking in both directions, which Deno's writes cannot take.
-    if (fstatSync(0).ino === fstatSync(1).ino) return false;
+    // A socket stops blocking in both directions, which cuts off whatever writes to it: Deno, or a filter after it.
+    const [input, output] = [fstatSync(0), fstatSync(1)];
+    if (input.isSocket() && (!output.isSocket() || input.ino === output.ino)) return false;
     socket = new Socket({ fd: 0, readable: true, writable: false, onread: { buffer, callback } });
   } catch {
     return false;
