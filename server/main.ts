@@ -1,4 +1,5 @@
 import { type ErrorCode, HandrailError } from "../base/errors.ts";
+import { collectGarbageAsItGrows } from "../base/garbage.ts";
 import type { Tool } from "../tools/kit/tool.ts";
 import { type Plan, PLAN_VARIABLE } from "./supervisor/plan.ts";
 
@@ -29,6 +30,7 @@ async function dispatch({ args = Deno.args, tools }: HandrailOptions): Promise<n
 
 /** Runs Handrail's command line, then exits. The supervisor runs the same program again as the server and the keeper. */
 export async function handrail(options: HandrailOptions = {}): Promise<never> {
+  collectGarbageAsItGrows();
   try {
     Deno.exit(await dispatch(options));
   } catch (thrown) {
