@@ -1,6 +1,9 @@
 import type { Rect } from "../../../ffi/desktop.ts";
 import type { Edges } from "../../../ffi/shapes.ts";
 
+/** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
+export const [FLAT, BORDER, INK] = [5, 9, 28];
+
 /** How much of the ellipse that fits `box` is drawn, from 0 to 1. */
 export function roundness({ width, strength }: Edges, box: Rect, least: number): number {
   const [across, down] = [(box.width - 1) / 2, (box.height - 1) / 2];

@@ -1,13 +1,11 @@
 import type { Pixels, Rect } from "../../../ffi/desktop.ts";
 import { type Blob, blobsOf, type Edges, edgesOf } from "../../../ffi/shapes.ts";
 import { area, grow, overlap, share, union } from "../geometry.ts";
-import { roundness, sidesOf, spansOf } from "./blobs.ts";
+import { BORDER, FLAT, INK, roundness, sidesOf, spansOf } from "./blobs.ts";
 import { clearOfBorder, lettersAtBorders } from "./borders.ts";
 import { joinProse } from "./prose.ts";
 import { unitOf } from "./scale.ts";
 
-/** Edge strengths: a gradient stays under the first, a faint border reaches the second, and greyed text the third. */
-const [FLAT, BORDER, INK] = [5, 9, 28];
 const MOST_BOXES = 1500;
 const MOST_SAMPLED = 2000;
 

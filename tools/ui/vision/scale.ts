@@ -1,9 +1,10 @@
 // Judges how many pixels an interface has to a point. X11 does not say, since each app scales itself.
 import type { Pixels, Rect } from "../../../ffi/desktop.ts";
 import type { Edges } from "../../../ffi/shapes.ts";
+import { BORDER } from "./blobs.ts";
 
-/** Changes of level: the least that a border makes, and that the side of a letter's stroke makes. */
-const [FAINT_LINE, STROKE] = [9, 20];
+/** The least change of level at the side of a letter's stroke. */
+const STROKE = 20;
 /** The pixels of a word for each upright stroke in it, from which it is at 2x and at 3x. */
 const [AT_2X, AT_3X] = [129, 400];
 const MOST_WORDS = 300;
@@ -14,7 +15,7 @@ const TALL_LETTER = 20;
 function hasThickLines({ width, height, strength }: Edges): boolean | undefined {
   const [length, counts] = [16, [0, 0, 0]];
   const isLine = (at: number): boolean => {
-    for (let step = 0; step < length; step++) if (strength[at + step] < FAINT_LINE) return false;
+    for (let step = 0; step < length; step++) if (strength[at + step] < BORDER) return false;
     return true;
   };
   for (let x = 0; x + length < width; x += 2 * length) {
