@@ -54,6 +54,14 @@ Deno.test("a locked database holds up only the calls that need it, and loses not
     }
     return held;
   }
+  /** The last status of a command that becomes a job under a lock, which is held until it has made the file `flag`. */
+  async function jobUnderLock(command, flag) {
+    using held = lock();
+    const becoming = call("shell_exec", { command, yield_ms: 50 });
+    await eventually(() => machine.exists(flag));
+    held.dispose();
+    return await call("shell_job_status", { job_id: (await becoming).jobId, wait_ms: 10_000 });
+  }
   for (const request of needy("a")) await call(...request);
   await fails(...asking);
   const { id: job_id } = await call("shell_start", { command: "until [ -e go ]; do sleep 0.02; done; exit 7" });
@@ -73,25 +81,14 @@ Deno.test("a locked database holds up only the calls that need it, and loses not
   });
 
   await t.step("a command that becomes a job meanwhile runs on, and all its output is kept", async () => {
-    using held = lock();
     const command = "echo a; sleep 0.2; echo b >&2; yes | head -c 9000000; echo c >&2; sleep 2.5; touch slept; exit 3";
-    const becoming = call("shell_exec", { command, yield_ms: 50 });
-    await eventually(() => machine.exists("slept"));
-    held.dispose();
-    const { exitCode, stdout, stderr } = await call("shell_job_status", {
-      job_id: (await becoming).jobId,
-      wait_ms: 10_000,
-    });
+    const { exitCode, stdout, stderr } = await jobUnderLock(command, "slept");
     assert.deepEqual([exitCode, stdout.size, stderr.text], [3, 9_000_002, "b\nc\n"]);
   });
 
   await t.step("of more output than can wait, the end is kept and the gap is marked", async () => {
-    using held = lock();
     const command = "sleep 0.5; echo a >&2; sleep 0.2; echo c >&2; yes | head -c 40000000; echo end; touch full";
-    const becoming = call("shell_exec", { command, yield_ms: 50 });
-    await eventually(() => machine.exists("full"));
-    held.dispose();
-    const { stdout, stderr } = await call("shell_job_status", { job_id: (await becoming).jobId, wait_ms: 10_000 });
+    const { stdout, stderr } = await jobUnderLock(command, "full");
     assert.match(stdout.text, /y\nend\n$/);
     assert.match(stderr.text, /^a\n[^]*bytes omitted/);
   });
